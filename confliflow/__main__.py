@@ -1,0 +1,3 @@
+from confliflow.cli import main
+
+main()

@@ -1,0 +1,62 @@
+"""The article table that stages hand to each other."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from confliflow.files import short_hash
+from confliflow.tables import texts_of, with_columns
+
+COLUMNS = (
+    "id",
+    "url",
+    "news_outlet",
+    "country",
+    "language",
+    "section",
+    "title",
+    "date",
+    "date_source",
+    "text",
+    "fetched_at",
+    "origin",
+    "story",
+)
+SCHEMA = pa.schema([(name, pa.string()) for name in COLUMNS])
+LANGUAGE_SAMPLE_CHARACTERS = 1500
+
+
+def article_table(rows: Iterable[Mapping[str, Any]], *extra: str) -> pa.Table:
+    schema = pa.schema([*SCHEMA, *((name, pa.string()) for name in extra)])
+    return pa.Table.from_pylist(list(rows), schema)
+
+
+def detect_language(text: str) -> str | None:
+    from resiliparse.parse.lang import detect_fast
+
+    language: str = detect_fast(text[:LANGUAGE_SAMPLE_CHARACTERS])[0]
+    return None if language == "unknown" else language
+
+
+def sample_rows(table: pa.Table, size: int | None, text: str = "text") -> pa.Table:
+    """A random sample, in order, that changes little as the corpus grows."""
+    if size is None or len(table) <= size:
+        return table
+    lots = [short_hash("sample", value) for value in texts_of(table, text)]
+    return table.take(np.sort(np.argsort(lots, kind="stable")[:size]))
+
+
+def first_copies(table: pa.Table, seen: set[str]) -> Iterator[bool]:
+    """Whether each row is the first of its story; without `story`, the first with its text."""
+    for story, text in zip(texts_of(table, "story"), texts_of(table), strict=True):
+        story = story or short_hash(text)
+        yield story not in seen
+        seen.add(story)
+
+
+def divide(table: pa.Table, reasons: Sequence[str | None]) -> tuple[pa.Table, pa.Table]:
+    """The rows with no reason against them, and the others, each with its `reason`."""
+    why = pa.array(reasons, pa.string())
+    return table.filter(why.is_null()), with_columns(table, {"reason": why}).filter(why.is_valid())

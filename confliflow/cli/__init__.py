@@ -1,0 +1,56 @@
+"""The `confliflow` command. Each subcommand imports its stage only when it runs."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from confliflow import __version__
+from confliflow.cli import corpus, models, projects
+from confliflow.errors import ConfliflowError
+from confliflow.progress import show_log
+
+LIST_OPTIONS = ("--corpus", "--label")
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (projects, corpus, models):
+    app.add_typer(commands.app)
+
+
+@app.callback(invoke_without_command=True)
+def options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    """Code news about political violence and organised crime: who did what, and where."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def _repeat_list_options(arguments: list[str]) -> list[str]:
+    """Turn `--corpus a b`, as a shell pattern gives it, into `--corpus a --corpus b`."""
+    repeated: list[str] = []
+    for argument in arguments:
+        if len(repeated) > 1 and repeated[-2] in LIST_OPTIONS and not argument.startswith("-"):
+            repeated.append(repeated[-2])
+        repeated.append(argument)
+    return repeated
+
+
+def main() -> None:
+    show_log()
+    logging.captureWarnings(True)
+    logging.getLogger("py.warnings").disabled = True
+    # Prefect would print each state change, and a traceback for each of our errors.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "confliflow")
+    try:
+        app(_repeat_list_options(sys.argv[1:]), prog_name="confliflow")
+    except ConfliflowError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename or 'cannot go on'}: {error.strerror or error}.")

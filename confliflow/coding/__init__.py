@@ -1,0 +1,1 @@
+"""Coding a corpus with a trained model."""

@@ -1,0 +1,1 @@
+"""From outlets to articles. The only package that imports Scrapy."""

@@ -1,0 +1,1 @@
+"""A synthetic news site and its labels, to try the pipeline on. No event in it happened."""

@@ -1,0 +1,1 @@
+"""Metrics, comparison with the baseline, and the report."""

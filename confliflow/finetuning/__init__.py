@@ -1,0 +1,1 @@
+"""Label propagation, fine-tuning and the baseline."""

@@ -1,0 +1,80 @@
+"""Everything that can be checked before any long work."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from confliflow import hub
+from confliflow.crawlers.archive import PAGE_KINDS
+from confliflow.crawlers.catalogue import catalogue, sources_of
+from confliflow.errors import ConfliflowError, suggest
+from confliflow.files import find_files, kind_of
+from confliflow.labels import read_labels
+from confliflow.preprocessing.imports import IMPORT_KINDS, import_batches
+from confliflow.preprocessing.keywords import load_keywords
+from confliflow.preprocessing.splits import seal_labels
+from confliflow.project import PROJECT_FILE, Project
+from confliflow.settings import LabelSettings, Source, distinct_sources
+from confliflow.tables import TABLE_KINDS, texts_of
+
+STAGES = (
+    "crawl",
+    "extract",
+    "clean",
+    "filter",
+    "pretrain",
+    "propagate",
+    "train",
+    "evaluate",
+    "predict",
+)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    sources: tuple[Source, ...]
+    tables: list[Path]
+    pages: list[Path]
+    columns: LabelSettings = LabelSettings()
+    base_revision: str = ""
+
+
+def preflight(project: Project, until: str) -> Inputs:
+    """Resolve what the project names, and seal any new labels."""
+    if until not in STAGES:
+        raise ConfliflowError(f"There is no stage {until!r}. {suggest(until, STAGES)}")
+    config = project.config
+    inputs = _corpus_inputs(project)
+    load_keywords(config.filter)
+    if STAGES.index(until) <= STAGES.index("filter"):
+        return inputs
+    if config.labels is None or not config.labels.file.exists():
+        lack = f"{config.labels.file} does not exist" if config.labels else "There is no [labels]"
+        raise ConfliflowError(f"{lack}. Add labels, or build the corpus with --until filter.")
+    labels = read_labels(config.labels.file, config.labels.settings)
+    hub.check_mlm_head(config.pretrain.base)
+    seal_labels(config.labels.file, config.labels.settings, project.seal)
+    columns = LabelSettings(tuple(labels.columns))
+    return replace(inputs, columns=columns, base_revision=hub.revision(config.pretrain.base))
+
+
+def _corpus_inputs(project: Project) -> Inputs:
+    config = project.config
+    pick = config.catalogue
+    picked = sources_of(catalogue(pick.countries, pick.kinds)) if pick else []
+    files = find_files(project.files(), (*IMPORT_KINDS, *PAGE_KINDS))
+    inputs = Inputs(
+        distinct_sources([*config.sources, *picked]),
+        tables=[path for path in files if kind_of(path) in IMPORT_KINDS],
+        pages=[path for path in files if kind_of(path) in PAGE_KINDS],
+    )
+    has_text = bool(inputs.sources or inputs.pages)
+    for path in inputs.tables:
+        if kind_of(path) in TABLE_KINDS or not has_text:
+            batches = import_batches(path, "", config.clean)
+            # Reading the first batch checks the header and the dates.
+            first = next(batches)
+            has_text = has_text or any(texts_of(first)) or any(any(texts_of(b)) for b in batches)
+    if not has_text:
+        lack = "its files hold no text" if files else "it names no [[sources]] and no files"
+        raise ConfliflowError(f"{project.folder / PROJECT_FILE}: the corpus is empty: {lack}.")
+    return inputs

@@ -1,0 +1,88 @@
+"""The fast path: a batch is one flat run of real tokens, and attention stays inside each text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from transformers import AttentionInterface
+
+ATTENTION = "confliflow_packed"
+# oneDNN compiles and keeps a kernel for each matrix shape, so runs are filled up to a multiple
+# of this. The filler is a sequence of its own, and no real token sees it.
+SHAPE_STEP = 64
+
+
+@dataclass(frozen=True)
+class Packed:
+    ids: Tensor
+    positions: Tensor
+    lengths: list[int]  # of the real sequences
+    sequence_of: Tensor  # for each real token
+    starts: Tensor
+
+    @property
+    def real_tokens(self) -> int:
+        return len(self.sequence_of)
+
+    def means(self, states: Tensor) -> Tensor:
+        """The mean of `states` (tokens by width) over each sequence's real tokens."""
+        sums = states.new_zeros(len(self.lengths), states.shape[-1], dtype=torch.float32)
+        sums = sums.index_add(0, self.sequence_of, states[: self.real_tokens].float())
+        return sums / sums.new_tensor(self.lengths)[:, None]
+
+
+def pack(sequences: Sequence[np.ndarray], device: torch.device | str = "cpu") -> Packed:
+    lengths = np.array([len(sequence) for sequence in sequences])
+    starts = lengths.cumsum() - lengths
+    sequence_of = np.repeat(np.arange(len(lengths)), lengths)
+    filler = np.zeros(-lengths.sum() % SHAPE_STEP, np.int64)
+
+    def tensor(*parts: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.concatenate(parts, dtype=np.int64)).to(device)
+
+    return Packed(
+        ids=tensor(*sequences, filler),
+        positions=tensor(np.arange(lengths.sum()) - starts[sequence_of], filler),
+        lengths=lengths.tolist(),
+        sequence_of=tensor(sequence_of),
+        starts=tensor(starts),
+    )
+
+
+def by_tokens(lengths: Sequence[int], budget: int) -> Iterator[slice]:
+    """Cut a list into runs of at most `budget` tokens. A longer item is a run by itself."""
+    start = tokens = 0
+    for place, length in enumerate(lengths):
+        if tokens and tokens + length > budget:
+            yield slice(start, place)
+            start, tokens = place, 0
+        tokens += length
+    if start < len(lengths):
+        yield slice(start, len(lengths))
+
+
+def packed_attention(
+    module: torch.nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    packed: Packed,
+    scaling: float | None = None,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """Attention within each sequence. It has no dropout, which would bar the fused kernel."""
+    sizes = [*packed.lengths, len(packed.ids) - packed.real_tokens]
+    *sequences, (filler, _key, _value) = zip(
+        *(states.split(sizes, dim=2) for states in (query, key, value)), strict=True
+    )
+    outputs = [functional.scaled_dot_product_attention(*qkv, scale=scaling) for qkv in sequences]
+    return torch.cat([output.transpose(1, 2) for output in (*outputs, filler)], dim=1), None
+
+
+AttentionInterface.register(ATTENTION, packed_attention)

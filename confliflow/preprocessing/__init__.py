@@ -1,0 +1,1 @@
+"""Cleaning, keyword relevance, sealed splits and the leak guard."""

@@ -1,0 +1,64 @@
+"""Sealed splits: once a story is on a side, it stays there, whatever labels come later."""
+
+from collections import Counter
+from pathlib import Path
+
+from confliflow.articles import divide
+from confliflow.errors import ConfliflowError
+from confliflow.files import read_versioned, write_json
+from confliflow.labels import Labels, read_labels
+from confliflow.settings import LabelSettings
+from confliflow.stories.sides import deal_sides
+from confliflow.tables import write_table
+from confliflow.tally import Tally
+from confliflow.tidy import tidy
+
+FORMAT = 1
+SHARES = {"train": 0.6, "dev": 0.2, "test": 0.2}
+
+
+def read_seal(seal: Path) -> dict[str, str]:
+    """The side of every text that was ever labelled."""
+    return read_versioned(seal, FORMAT)["sides"] if seal.exists() else {}
+
+
+def seal_labels(labels: Path, settings: LabelSettings, seal: Path) -> None:
+    """Give each newly labelled text a side. Texts stay sealed after their labels are removed."""
+    rows = read_labels(labels, settings)
+    sides = read_seal(seal)
+    usable = [tidy(text) for text, why in zip(rows.texts, _faults(rows), strict=True) if not why]
+    new = sorted(set(usable) - sides.keys())
+    dealt = dict(zip(new, deal_sides(new, SHARES, sides), strict=True)) if new else {}
+    sides |= {text: side for text, side in dealt.items() if side}
+    if missing := SHARES.keys() - {sides.get(text) for text in usable}:
+        raise ConfliflowError(
+            f"{labels} has too few different stories to fill the {min(missing)} split. Label more."
+        )
+    if any(dealt.values()):
+        write_json(seal, {"format": FORMAT, "sides": sides})
+
+
+def split(labels: Path, settings: LabelSettings, seal: Path, out: Path) -> Tally:
+    """Write `train`, `dev`, `test` and `rejects` as Parquet files in the folder `out`."""
+    rows = read_labels(labels, settings)
+    sealed = read_seal(seal)
+    sides = [sealed.get(tidy(text)) for text in rows.texts]
+    reasons = [
+        why or (None if side else "near-copy of rows on two sides")
+        for why, side in zip(_faults(rows), sides, strict=True)
+    ]
+    sizes = {}
+    for name in SHARES:
+        part = rows.where([s == name and not why for s, why in zip(sides, reasons, strict=True)])
+        write_table(out / f"{name}.parquet", part.table)
+        sizes[name] = len(part)
+    write_table(out / "rejects.parquet", divide(rows.table, reasons)[1])
+    figures = sizes | {"disputed": rows.disputed()}
+    return Tally(len(rows), sum(sizes.values()), Counter(filter(None, reasons)), figures)
+
+
+def _faults(rows: Labels) -> list[str | None]:
+    return [
+        "not a gold label" if propagated else fault
+        for fault, propagated in zip(rows.faults(), rows.propagated, strict=True)
+    ]

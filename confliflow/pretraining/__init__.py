@@ -1,0 +1,1 @@
+"""Continual masked-language-model training."""

@@ -1,0 +1,187 @@
+"""The settings of each stage. Plain dataclasses, so that model code needs no pydantic."""
+
+import zoneinfo
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from confliflow.errors import ConfliflowError, suggest
+
+MBERT = "google-bert/bert-base-multilingual-cased"
+DISTILMBERT = "distilbert/distilbert-base-multilingual-cased"
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+DateOrder = Literal["day-first", "month-first"]
+Extractor = Literal["trafilatura", "newspaper3k"]
+KeywordList = Literal["default", "thesis", "none"]
+
+
+def at_least(settings: object, **minimums: float) -> None:
+    for name, minimum in minimums.items():
+        value = getattr(settings, name)
+        if value is not None and not value >= minimum:
+            raise ConfliflowError(f"{name} is {value}, but must be at least {minimum}.")
+
+
+@dataclass(frozen=True)
+class Selectors:
+    """CSS selectors for an outlet whose pages the general extractor misreads."""
+
+    title: str | None = None
+    date: str | None = None
+    text: str | None = None
+
+    def __post_init__(self) -> None:
+        for selector in filter(None, vars(self).values()):
+            import soupsieve
+
+            try:
+                soupsieve.compile(selector)
+            except (soupsieve.SelectorSyntaxError, NotImplementedError):
+                raise ConfliflowError(f"{selector!r} is not a valid CSS selector.") from None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A site root, section, feed or sitemap, and what is known of its outlet."""
+
+    url: str
+    name: str | None = None
+    country: str | None = None
+    language: str | None = None
+    timezone: str | None = None
+    sections: tuple[str, ...] = ()
+    since: date | None = None
+    until: date | None = None
+    selectors: Selectors = Selectors()
+
+    def __post_init__(self) -> None:
+        try:
+            address = urlsplit(self.url)
+            valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise ConfliflowError(f"{self.url!r} is not an http:// or https:// address.")
+        check_timezone(self.timezone)
+        if self.since and self.until and self.since > self.until:
+            raise ConfliflowError(f"since ({self.since}) is after until ({self.until}).")
+
+    @property
+    def outlet(self) -> str:
+        return self.name or outlet_of(self.url)
+
+
+def distinct_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
+    """The first source for each address."""
+    first: dict[str, Source] = {}
+    for source in sources:
+        first.setdefault(source.url.rstrip("/"), source)
+    return tuple(first.values())
+
+
+def outlet_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2].lower().removeprefix("www.")
+
+
+def check_timezone(name: str | None) -> None:
+    if name is None:
+        return
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        choices = suggest(name, sorted(zoneinfo.available_timezones()))
+        raise ConfliflowError(f"Unknown time zone {name!r}. {choices}") from None
+
+
+@dataclass(frozen=True)
+class CrawlSettings:
+    contact: str | None = None
+    delay: float = 1.0
+    max_pages: int = 10_000
+
+    def __post_init__(self) -> None:
+        at_least(self, delay=0, max_pages=1)
+        if self.contact and not (self.contact.isascii() and self.contact.isprintable()):
+            raise ConfliflowError("contact must be an e-mail or web address in plain ASCII.")
+
+
+@dataclass(frozen=True)
+class ExtractSettings:
+    extractor: Extractor = "trafilatura"
+    timezone: str | None = None
+
+    def __post_init__(self) -> None:
+        check_timezone(self.timezone)
+
+
+@dataclass(frozen=True)
+class CleanSettings:
+    text: str = "text"
+    date_order: DateOrder | None = None
+    language: str = "es"  # the side of a translation memory to read
+
+
+@dataclass(frozen=True)
+class FilterSettings:
+    keywords: KeywordList = "default"
+    relevant: Path | None = None
+    irrelevant: Path | None = None
+    min_relevant: int = 2
+    min_ratio: float = 1.0
+
+    def __post_init__(self) -> None:
+        at_least(self, min_relevant=0, min_ratio=0)
+
+
+@dataclass(frozen=True)
+class LabelSettings:
+    """Which columns to read. With no `columns`, every column that holds lists is one."""
+
+    columns: tuple[str, ...] = ()
+    text: str = "text"
+
+
+@dataclass(frozen=True)
+class PretrainSettings:
+    base: str = MBERT
+    steps: int = 1000
+    batch_tokens: int = 4096
+    length: int = 512
+    learning_rate: float = 5e-5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        at_least(self, steps=1, length=8, batch_tokens=8, learning_rate=1e-9, seed=0)
+
+
+@dataclass(frozen=True)
+class PropagateSettings:
+    neighbours: int = 10
+    max_articles: int | None = None
+
+    def __post_init__(self) -> None:
+        at_least(self, neighbours=1, max_articles=1)
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    epochs: int = 6
+    batch_size: int = 16
+    learning_rate: float = 1e-4
+    length: int = 512
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        at_least(self, epochs=1, batch_size=1, learning_rate=1e-9, length=8, seed=0)
+
+
+@dataclass(frozen=True)
+class PredictSettings:
+    max_articles: int | None = None
+
+    def __post_init__(self) -> None:
+        at_least(self, max_articles=1)
