@@ -78,7 +78,7 @@ class Component:
         rounded = [pa.array(label, mask=~coded) for label in scores.astype(float).round(4).T]
         if self.kind != "flags":
             rounded = [pa.StructArray.from_arrays(rounded, self.labels, mask=pa.array(~coded))]
-        columns = {}
+        columns: dict[str, pa.Array] = {}
         cells = self.cells(self.decide(scores, threshold), coded)
         for (name, chosen), values in zip(cells.items(), rounded, strict=True):
             columns |= {name: chosen, f"{name}_scores": values}

@@ -1,9 +1,11 @@
 """Progress of long work: a bar on a terminal, plain log lines elsewhere."""
 
 import logging
+import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -14,24 +16,56 @@ SECONDS_BETWEEN_LINES = 30
 log = logging.getLogger("confliflow")
 
 
-def track(items: Iterable[T], what: str, unit: str, total: int | None = None) -> Iterator[T]:
-    if sys.stderr.isatty():
-        yield from tqdm(items, desc=what, unit=f" {unit}", total=total, leave=False, delay=1)
-        return
-    start = last_line = time.monotonic()
-    for done, item in enumerate(items, 1):
-        yield item
-        if (now := time.monotonic()) - last_line >= SECONDS_BETWEEN_LINES:
-            last_line = now
-            line = tqdm.format_meter(
-                done, total, now - start, ncols=0, prefix=what, unit=f" {unit}"
-            )
-            log.info("%s", line)
-
-
 def show_log() -> None:
-    """Print confliflow's own messages on standard error, and keep them from other handlers."""
+    """Print confliflow's own messages on standard error: once, if several processes train."""
     if not log.handlers:
         log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.propagate = False
+
+
+@contextmanager
+def meter(what: str, unit: str, start: float = 0.0) -> Iterator[Callable[[float, int], None]]:
+    """Yield a function to call with the share that is done, and the units since the last call."""
+    began = last_line = time.monotonic()
+    units = 0
+    on_terminal = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+    bar = tqdm(
+        total=1,
+        bar_format="{desc} {bar}",
+        miniters=0,
+        leave=False,
+        delay=1,
+        disable=not on_terminal,
+    )
+
+    def advance(share: float, more: int) -> None:
+        nonlocal units, last_line
+        units += more
+        now = time.monotonic()
+        elapsed = max(now - began, 1e-6)
+        line = f"{what}: {units:,} {unit}, {units / elapsed:,.0f} a second"
+        if share > start:
+            left = max(1 - share, 0) * elapsed / (share - start)
+            line += f", {min(share, 1):.0%} done, {tqdm.format_interval(left)} left"
+        if on_terminal:
+            bar.set_description_str(line, refresh=False)
+            bar.update(min(share, 1) - bar.n)
+        elif now - last_line >= SECONDS_BETWEEN_LINES:
+            last_line = now
+            log.info("%s", line)
+
+    with bar:
+        yield advance
+
+
+def track(
+    items: Iterable[T], what: str, unit: str, total: int = 0, size: Callable[[T], int] = lambda _: 1
+) -> Iterator[T]:
+    """`total`, where it is known, is the sum of the items' sizes."""
+    done = 0
+    with meter(what, unit) as advance:
+        for item in items:
+            yield item
+            done += size(item)
+            advance(total and done / total, size(item))

@@ -168,7 +168,9 @@ def _anchored(config: Config, folder: Path) -> Config:
             relevant=anchor(config.filter.relevant),
             irrelevant=anchor(config.filter.irrelevant),
         ),
-        pretrain=replace(config.pretrain, base=str(base))
-        if base and base.is_dir()
-        else config.pretrain,
+        pretrain=replace(
+            config.pretrain,
+            base=str(base) if base and base.is_dir() else config.pretrain.base,
+            general=anchor(config.pretrain.general),
+        ),
     )

@@ -16,6 +16,7 @@ MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 DateOrder = Literal["day-first", "month-first"]
 Extractor = Literal["trafilatura", "newspaper3k"]
+Preset = Literal["default", "thesis"]
 KeywordList = Literal["default", "thesis", "none"]
 
 
@@ -147,15 +148,25 @@ class LabelSettings:
 
 @dataclass(frozen=True)
 class PretrainSettings:
+    """Training ends at the first limit that it reaches; with none, at 1,000 steps or 2 epochs."""
+
     base: str = MBERT
-    steps: int = 1000
+    steps: int | None = None
+    tokens: int | None = None
+    epochs: float | None = None
+    minutes: float | None = None
     batch_tokens: int = 4096
     length: int = 512
     learning_rate: float = 5e-5
+    preset: Preset = "default"
+    whole_words: bool = False
+    new_vocabulary: int | None = None  # its size; the model then starts from random weights
+    general: Path | None = None  # a table of text from outside the field, to show forgetting
     seed: int = 0
 
     def __post_init__(self) -> None:
-        at_least(self, steps=1, length=8, batch_tokens=8, learning_rate=1e-9, seed=0)
+        at_least(self, steps=1, tokens=1, epochs=0.001, minutes=0.001, length=8, batch_tokens=8)
+        at_least(self, learning_rate=1e-9, new_vocabulary=100, seed=0)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from confliflow.settings import (
     MINILM,
     LabelSettings,
     PredictSettings,
+    Preset,
     PretrainSettings,
     PropagateSettings,
     TrainSettings,
@@ -38,18 +39,46 @@ def pretrain(
     corpus: Tables,
     out: OutFolder,
     base: Base = PretrainSettings.base,
-    steps: int = PretrainSettings.steps,
+    steps: Annotated[int | None, Option(help="Default limit: 1,000 steps or 2 epochs.")] = None,
+    tokens: int | None = None,
+    epochs: float | None = None,
+    minutes: float | None = None,
     batch_tokens: Annotated[int, Option(help="Tokens in a step.")] = PretrainSettings.batch_tokens,
     length: Length = PretrainSettings.length,
     learning_rate: float = PretrainSettings.learning_rate,
+    preset: Preset = PretrainSettings.preset,
+    whole_words: Annotated[bool, Option("--whole-words", help="Mask whole words.")] = False,
+    new_vocabulary: Annotated[
+        int | None, Option(metavar="SIZE", help="Learn a vocabulary, and train from scratch.")
+    ] = None,
+    general: Annotated[
+        Path | None, Option(help="A table of other text, to show forgetting.")
+    ] = None,
     seed: int = 0,
 ) -> None:
-    """Go on training a masked language model on a corpus."""
-    settings = PretrainSettings(base, steps, batch_tokens, length, learning_rate, seed)
+    """Go on training a masked language model on a corpus. Run it again to resume."""
+    settings = PretrainSettings(
+        base=base,
+        steps=steps,
+        tokens=tokens,
+        epochs=epochs,
+        minutes=minutes,
+        batch_tokens=batch_tokens,
+        length=length,
+        learning_rate=learning_rate,
+        preset=preset,
+        whole_words=whole_words,
+        new_vocabulary=new_vocabulary,
+        general=general,
+        seed=seed,
+    )
     tally = confliflow.pretrain(corpus, out, settings)
-    log.info("%s", tally)
-    if tally.figures["loss_before"] is not None:
-        log.info("Held-out loss: %(loss_before).3f before, %(loss_after).3f after", tally.figures)
+    log.info("%s; read %s tokens", tally, f"{tally.figures['tokens']:,}")
+    for key, text in (("loss", "held-out stories"), ("general_loss", "general text")):
+        if (before := tally.figures.get(f"{key}_before")) is not None:
+            log.info(
+                "Loss on %s: %.3f before, %.3f after", text, before, tally.figures[f"{key}_after"]
+            )
 
 
 @app.command()

@@ -32,7 +32,7 @@ def predict(
         wanted = min(total, settings.max_articles or total)
         if wanted < total:
             batches = [_sample(batches, wanted, text)]
-        for batch in track(_slices(batches), "coding", "batches", -(-wanted // ROWS_AT_ONCE)):
+        for batch in track(_slices(batches), "coding", "rows", wanted, len):
             writer.add(with_columns(batch, coder.columns(texts_of(batch, text))))
     return Tally(total, writer.rows, {"over max_articles": total - wanted})
 

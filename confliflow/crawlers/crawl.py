@@ -40,17 +40,17 @@ def crawl(
         number = len(archive.crawls()) + 1
         shards = [(shard, s) for s in wanted for shard in archive.shards(s).get(number, ())]
         source_of = {str(shard): source.url for shard, source in shards}
-        yields = {source.url: Counter[str | None]() for source in wanted}
+        yields = {source.url: Counter[str]() for source in wanted}
 
         def counted(rows: Iterator[Row]) -> Iterator[Row]:
             for row in rows:
-                yields[source_of[row["origin"] or ""]][row["reason"]] += 1
+                yields[source_of[row["origin"] or ""]][row["reason"] or ""] += 1
                 yield row if state else row | {"origin": None}
 
         extracted = write_articles(counted(read_articles(shards, extraction)), out, rejects)
         # Only now are the pages delivered. Had we been killed, the next call would deliver them.
         archive.close_crawl(
-            record, {url: Tally(c.total(), c.pop(None, 0), c) for url, c in yields.items()}
+            record, {url: Tally(c.total(), c.pop("", 0), c) for url, c in yields.items()}
         )
         problems = alerts(archive.crawls())
     for problem in problems:

@@ -71,7 +71,7 @@ def read_head(tree: LexborHTMLParser) -> Head:
         for key in ("property", "name", "itemprop"):
             if (name := attributes.get(key)) and (content := attributes["content"]):
                 tags.setdefault(name.lower(), content.strip())
-    things = []
+    things: list[dict[str, Any]] = []
     for node in tree.css('script[type="application/ld+json"]'):
         with suppress(ValueError, RecursionError):
             things += _things(json.loads(node.text(), strict=False))

@@ -23,7 +23,7 @@ from confliflow.crawlers.politeness import AGENT, CONNECTIONS_PER_HOST, Fetcher
 from confliflow.crawlers.urls import page_key
 from confliflow.crawlers.walk import Walk
 from confliflow.processes import exit_with
-from confliflow.progress import show_log, track
+from confliflow.progress import meter, show_log
 
 SETTINGS = {
     "LOG_ENABLED": False,
@@ -81,9 +81,13 @@ class NewsSpider(Spider):
 
 
 async def _show_progress(walks: Sequence[Walk]) -> None:
-    for shown in track(range(sys.maxsize), "crawling", "pages", total=0):
-        while sum(len(walk.new) for walk in walks) <= shown:
-            await asyncio.sleep(0.5)
+    shown = 0
+    with meter("crawling", "pages") as advance:
+        while True:
+            await asyncio.sleep(1)
+            pages = sum(len(walk.new) for walk in walks)
+            advance(0, pages - shown)
+            shown = pages
 
 
 def main() -> None:

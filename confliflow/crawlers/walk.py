@@ -86,9 +86,9 @@ class Walk:
 
     async def _seed(self) -> None:
         self._add(Visit(Link(self.start, "page")))
-        for url, crawls in list(self.memory.failures.items()):
+        for failed, crawls in self.memory.failures.items():
             if crawls < MAX_FAILED_CRAWLS:
-                self._follow(Visit(Link(url, "page"), 1))
+                self._follow(Visit(Link(failed, "page"), 1))
         if self.path or urlsplit(self.start).query:
             return
         try:

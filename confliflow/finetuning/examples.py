@@ -31,7 +31,7 @@ def read_examples(labels: Place, dev: Place | None, settings: LabelSettings) -> 
         log.warning("%s: rows %s give one text different labels", labels, same)
     reasons = rows.faults()
     if dev is None:
-        gold = np.flatnonzero(~rows.propagated & np.array([r is None for r in reasons]))
+        gold = np.flatnonzero(~rows.propagated & np.array([r is None for r in reasons])).tolist()
         texts = rows.texts
         for row, side in zip(gold, deal_sides([texts[g] for g in gold], SHARES, {}), strict=True):
             reasons[row] = "set aside as dev" if side == "dev" else None

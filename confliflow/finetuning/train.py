@@ -15,9 +15,10 @@ from confliflow.evaluation.metrics import best_threshold
 from confliflow.files import Place, beside, check_replaceable, short_hash
 from confliflow.finetuning.examples import read_examples
 from confliflow.labels import Component, Labels
+from confliflow.modeling.checkpoint import Checkpoint
 from confliflow.modeling.coder import Coder, Text
 from confliflow.modeling.encoder import count_tokens
-from confliflow.modeling.hardware import device
+from confliflow.modeling.hardware import device, own_share, team, tokens_at_once
 from confliflow.modeling.loop import Plan, fit
 from confliflow.modeling.packing import by_tokens
 from confliflow.settings import MINILM, LabelSettings, TrainSettings
@@ -26,9 +27,10 @@ from confliflow.tally import Tally
 
 # New weights start from nothing, and a few hundred labels give them few steps.
 HEAD_SPEEDUP = 20
-TOKENS_AT_ONCE = 2048
 # In each epoch, propagated rows may cost this share of the gold rows' tokens.
 PROPAGATED_BUDGET = 0.5
+
+Turn = tuple[int, np.ndarray]  # the number of a component, and the rows of its batch
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,11 @@ def train(
 
     texts, dev_texts = coder.windows(examples.train.texts), coder.windows(examples.dev.texts)
     dev_targets = [component.targets(examples.dev.table) for component in components]
-    schedule = _round_robin(lessons, count_tokens(texts), settings)
+    tokens = np.array(count_tokens(texts))
+    schedule = _round_robin(lessons, tokens, settings)
 
-    def losses(step: int) -> Iterator[Tensor]:
-        number, rows = schedule[step]
-        return _losses(coder, number, [texts[row] for row in rows], lessons[number], rows)
+    def losses(turn: Turn) -> Iterator[Tensor]:
+        return _losses(coder, texts, lessons[turn[0]], turn)
 
     def validate() -> float:
         results = list(map(best_threshold, components, dev_targets, coder.scores(dev_texts)))
@@ -85,9 +87,12 @@ def train(
         learning_rate=lambda name: (
             settings.learning_rate * (HEAD_SPEEDUP if name.startswith("heads") else 1)
         ),
+        batches=schedule,
+        tokens=lambda turn: int(tokens[turn[1]].sum()),
         losses=losses,
-        checkpoint=beside(out, "checkpoint"),
-        fingerprint=short_hash(data, hub.revision(base), repr(settings)),
+        checkpoint=Checkpoint(
+            beside(out, "checkpoint"), short_hash(data, hub.revision(base), repr(settings))
+        ),
         validate=validate,
         validate_every=len(schedule) // settings.epochs,
     )
@@ -101,8 +106,9 @@ def train(
         "dev_f1_by_epoch": history.dev_scores,
         "epoch": max(n for n, score in enumerate(history.dev_scores, 1) if score == best),
     }
-    coder.save(out, {"settings": asdict(settings), **figures})
-    plan.checkpoint.unlink(missing_ok=True)
+    if team().is_main_process:
+        coder.save(out, {"settings": asdict(settings), **figures})
+        plan.checkpoint.path.unlink(missing_ok=True)
     return replace(examples.tally, figures=figures | {"losses": history.losses})
 
 
@@ -126,11 +132,10 @@ def _prior(component: Component, lesson: Lessons) -> Tensor:
 
 
 def _round_robin(
-    lessons: Sequence[Lessons], tokens: Sequence[int], settings: TrainSettings
-) -> list[tuple[int, np.ndarray]]:
-    """The component and rows of each step. Components take turns, with as many steps each."""
+    lessons: Sequence[Lessons], costs: np.ndarray, settings: TrainSettings
+) -> list[Turn]:
+    """Components take turns, with as many steps each. `costs` are the rows' tokens."""
     random = np.random.default_rng(settings.seed)
-    costs = np.array(tokens)
     extra = [
         min(
             len(lesson.propagated),
@@ -153,13 +158,14 @@ def _round_robin(
     return schedule
 
 
-def _losses(
-    coder: Coder, number: int, texts: Sequence[Text], lesson: Lessons, rows: np.ndarray
-) -> Iterator[Tensor]:
+def _losses(coder: Coder, texts: Sequence[Text], lesson: Lessons, turn: Turn) -> Iterator[Tensor]:
     """Parts that add up to the batch's cross-entropy. Cells that were not coded add nothing."""
-    for run in by_tokens(count_tokens(texts), TOKENS_AT_ONCE):
-        logits = coder(texts[run], number)
-        targets = logits.new_tensor(lesson.targets[rows[run]])
+    number, batch = turn
+    own = own_share(batch.tolist())
+    for run in by_tokens(count_tokens([texts[row] for row in own]), tokens_at_once()):
+        rows = list(own[run])
+        logits = coder([texts[row] for row in rows], number)
+        targets = logits.new_tensor(lesson.targets[rows])
         if coder.components[number].kind == "single":
             loss = functional.cross_entropy(logits, targets, reduction="none")
         else:
@@ -167,4 +173,4 @@ def _losses(
                 logits, targets.nan_to_num(), reduction="none"
             )
             loss = (cells * ~targets.isnan()).sum(1)
-        yield (loss * loss.new_tensor(lesson.weights[rows[run]])).sum() / len(rows)
+        yield (loss * loss.new_tensor(lesson.weights[rows])).sum() / len(batch)

@@ -14,7 +14,7 @@ from confliflow.preprocessing.keywords import load_keywords
 from confliflow.preprocessing.splits import seal_labels
 from confliflow.project import PROJECT_FILE, Project
 from confliflow.settings import LabelSettings, Source, distinct_sources
-from confliflow.tables import TABLE_KINDS, texts_of
+from confliflow.tables import TABLE_KINDS, read_tables, texts_of
 
 STAGES = (
     "crawl",
@@ -51,7 +51,10 @@ def preflight(project: Project, until: str) -> Inputs:
         lack = f"{config.labels.file} does not exist" if config.labels else "There is no [labels]"
         raise ConfliflowError(f"{lack}. Add labels, or build the corpus with --until filter.")
     labels = read_labels(config.labels.file, config.labels.settings)
-    hub.check_mlm_head(config.pretrain.base)
+    if config.pretrain.general:
+        read_tables(config.pretrain.general)
+    if not config.pretrain.new_vocabulary:
+        hub.check_mlm_head(config.pretrain.base)
     seal_labels(config.labels.file, config.labels.settings, project.seal)
     columns = LabelSettings(tuple(labels.columns))
     return replace(inputs, columns=columns, base_revision=hub.revision(config.pretrain.base))

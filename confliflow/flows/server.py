@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from confliflow.errors import ConfliflowError
 from confliflow.processes import exit_with
@@ -64,7 +65,7 @@ def _connected(url: str, password: str, home: Path) -> Iterator[None]:
         httpx.get(f"{url}/health", timeout=START_SECONDS, trust_env=False)
     except httpx.HTTPError:
         raise ConfliflowError(f"Prefect did not start. See {home / 'server.log'}.") from None
-    values = {
+    values: dict[Any, Any] = {
         settings.PREFECT_API_URL: url,
         settings.PREFECT_API_AUTH_STRING: password,
         settings.PREFECT_HOME: home,

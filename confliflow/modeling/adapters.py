@@ -1,13 +1,13 @@
 """The parallel residual adapters of Parolin et al. 2021, "3M-Transformers"."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from confliflow.modeling.encoder import layers_and_norms
+from confliflow.modeling.encoder import encode, layers_of
 from confliflow.modeling.packing import Packed
 
 REDUCTION = 18
@@ -27,19 +27,21 @@ class SqueezeExcite(nn.Module):
         return gate * states[batch.starts]
 
 
-@contextmanager
-def attached(encoder: Any, adapters: nn.ModuleList, batch: Packed) -> Iterator[None]:
+def pooled_states(encoder: Any, adapters: nn.ModuleList, batch: Packed) -> Tensor:
     """Eq. 2: each layer's adapter reads the layer's input, and adds to it before its last norm."""
     pending: list[Tensor] = []
+
+    def read(adapter: nn.Module, _: nn.Module, inputs: tuple[Tensor]) -> None:
+        pending.append(adapter(inputs[0][0], batch))
+
+    def add(is_last: bool, _: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+        states, change = inputs[0], pending.pop()[None].type_as(inputs[0])
+        # The last layer keeps only the pooled tokens.
+        return states + change if is_last else states.index_add(1, batch.starts, change)
+
     with ExitStack() as hooks:
-        for (layer, norm), adapter in zip(layers_and_norms(encoder), adapters, strict=True):
-
-            def read(_: nn.Module, inputs: tuple[Tensor], adapter: nn.Module = adapter) -> None:
-                pending.append(adapter(inputs[0][0], batch))
-
-            def add(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-                return inputs[0].index_add(1, batch.starts, pending.pop()[None].type_as(inputs[0]))
-
-            hooks.enter_context(layer.register_forward_pre_hook(read))
-            hooks.enter_context(norm.register_forward_pre_hook(add))
-        yield
+        for layer, adapter in zip(layers_of(encoder), adapters, strict=True):
+            adding = partial(add, adapter is adapters[-1])
+            hooks.enter_context(layer.whole.register_forward_pre_hook(partial(read, adapter)))
+            hooks.enter_context(layer.closing_norm.register_forward_pre_hook(adding))
+        return encode(encoder, batch, batch.starts)

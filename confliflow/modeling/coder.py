@@ -14,15 +14,9 @@ from torch import Tensor, nn
 from confliflow.errors import ConfliflowError
 from confliflow.files import FOLDER_LABEL, Place, atomic_folder, read_versioned
 from confliflow.labels import Component
-from confliflow.modeling.adapters import SqueezeExcite, attached
-from confliflow.modeling.encoder import (
-    INFERENCE_TOKENS,
-    Windows,
-    count_tokens,
-    encode,
-    load_network,
-)
-from confliflow.modeling.hardware import device, mixed_precision
+from confliflow.modeling.adapters import SqueezeExcite, pooled_states
+from confliflow.modeling.encoder import Windows, count_tokens, load_network
+from confliflow.modeling.hardware import device, mixed_precision, tokens_at_once
 from confliflow.modeling.packing import by_tokens, pack
 
 FORMAT = 1
@@ -60,10 +54,8 @@ class Coder(nn.Module):
         head = self.heads[component]
         windows = [window for text in texts for window in text]
         pooled = []
-        for run in by_tokens([len(window) for window in windows], INFERENCE_TOKENS):
-            batch = pack(windows[run], device())
-            with attached(self.encoder, head.adapters, batch):
-                pooled.append(encode(self.encoder, batch)[batch.starts])
+        for run in by_tokens([len(window) for window in windows], tokens_at_once()):
+            pooled.append(pooled_states(self.encoder, head.adapters, pack(windows[run], device())))
         with torch.autocast(device().type, enabled=False):
             logits = head.classifier(torch.cat(pooled).float())
         return torch.stack([text.amax(0) for text in logits.split([len(text) for text in texts])])
@@ -72,7 +64,7 @@ class Coder(nn.Module):
     def scores(self, texts: Sequence[Text]) -> list[np.ndarray]:
         """For each component, probabilities: texts by labels."""
         self.eval()
-        runs = list(by_tokens(count_tokens(texts), 8 * INFERENCE_TOKENS))
+        runs = list(by_tokens(count_tokens(texts), 8 * tokens_at_once()))
         scores = []
         with mixed_precision():
             for number, component in enumerate(self.components):
@@ -85,7 +77,7 @@ class Coder(nn.Module):
     def columns(self, texts: Sequence[str]) -> dict[str, pa.Array]:
         """The label and score columns for `texts`, null where a text is blank."""
         coded = np.array([bool(text.strip()) for text in texts], bool)
-        columns = {}
+        columns: dict[str, pa.Array] = {}
         for component, head, scores in zip(
             self.components, self.heads, self.scores(self.windows(texts)), strict=True
         ):

@@ -3,9 +3,10 @@
 import math
 import unicodedata
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,12 +15,10 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from confliflow import hub
-from confliflow.modeling.hardware import device, mixed_precision
+from confliflow.modeling.hardware import device, mixed_precision, tokens_at_once
 from confliflow.modeling.packing import ATTENTION, Packed, by_tokens, pack
 from confliflow.progress import track
 from confliflow.tables.read import in_batches
-
-INFERENCE_TOKENS = 2048
 
 
 def load_network(model: str | Path, auto_class: Any = AutoModel) -> Any:
@@ -38,17 +37,30 @@ def first_position(config: Any) -> int:
     return config.pad_token_id + 1 if "roberta" in config.model_type else 0
 
 
-def encode(encoder: Any, batch: Packed) -> Tensor:
-    """The last layer's state of every token, tokens by width."""
+def encode(encoder: Any, batch: Packed, places: Tensor | None = None) -> Tensor:
+    """The last layer's states, tokens by width. With `places`, its second half does only those."""
     positions = batch.positions + first_position(encoder.config)
-    return encoder(batch.ids[None], position_ids=positions[None], packed=batch)[0][0]
+    with ExitStack() as hooks:
+        if places is not None:
+            norm = layers_of(encoder)[-1].middle_norm
+            hooks.enter_context(
+                norm.register_forward_pre_hook(lambda _, given: given[0][:, places])
+            )
+        return encoder(batch.ids[None], position_ids=positions[None], packed=batch)[0][0]
 
 
-def layers_and_norms(encoder: Any) -> list[tuple[nn.Module, nn.Module]]:
-    """Each transformer layer, with the layer norm that closes it."""
+class Layer(NamedTuple):
+    whole: nn.Module
+    middle_norm: nn.Module  # after attention; from here on, tokens do not see each other
+    closing_norm: nn.Module
+
+
+def layers_of(encoder: Any) -> list[Layer]:
     if encoder.config.model_type == "distilbert":
-        return [(layer, layer.output_layer_norm) for layer in encoder.transformer.layer]
-    return [(layer, layer.output.LayerNorm) for layer in encoder.encoder.layer]
+        return [Layer(e, e.sa_layer_norm, e.output_layer_norm) for e in encoder.transformer.layer]
+    return [
+        Layer(e, e.attention.output.LayerNorm, e.output.LayerNorm) for e in encoder.encoder.layer
+    ]
 
 
 @dataclass(frozen=True)
@@ -95,7 +107,7 @@ def embed(model: str | Path, texts: Sequence[str]) -> np.ndarray:
     encoder = load_network(model).eval()
     windows = Windows.load(model, 512)(texts)
     sequences = [window for text in windows for window in text]
-    runs = list(by_tokens([len(sequence) for sequence in sequences], INFERENCE_TOKENS))
+    runs = list(by_tokens([len(sequence) for sequence in sequences], tokens_at_once()))
     means = []
     with mixed_precision():
         for run in track(runs, "embedding", "batches", len(runs)):

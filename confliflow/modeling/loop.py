@@ -1,149 +1,145 @@
-"""The one training loop. An objective is a function from the number of a step to its loss."""
+"""The one training loop, for any objective and any number of processes."""
 
-import json
 import math
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, pairwise
+from typing import Generic, TypeVar
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from confliflow.errors import ConfliflowError
-from confliflow.files import atomic_file
-from confliflow.modeling.hardware import mixed_precision
-from confliflow.progress import log, track
+from confliflow.modeling.checkpoint import Checkpoint, History, changing_state
+from confliflow.modeling.hardware import add_up, device, mixed_precision, team
+from confliflow.progress import meter
 
-WARMUP_SHARE = 0.06
-WEIGHT_DECAY = 0.01
+Batch = TypeVar("Batch")
+
 MAX_GRADIENT_NORM = 1.0
-CHECKPOINT_SECONDS = 120.0
+CHECKPOINT_SECONDS = 180.0
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Generic[Batch]):
     what: str
-    steps: int
     seed: int
+    # Every run of a plan must give the same batches, so that a resumed run equals a whole one.
+    batches: Iterable[Batch]
+    tokens: Callable[[Batch], int]
+    # This process's share of a batch's loss, in parts that add up. Parts bound the memory.
+    losses: Callable[[Batch], Iterator[Tensor]]
     learning_rate: Callable[[str], float]  # by parameter name
-    # A batch depends on nothing but its step, so a resumed run sees the batches of a whole one.
-    # Its loss comes in parts that add up, which bounds memory whatever the batch's size.
-    losses: Callable[[int], Iterable[Tensor]]
-    checkpoint: Path
-    fingerprint: str  # of the data and settings; a checkpoint of any other is ignored
+    checkpoint: Checkpoint
+    # Training ends at whichever limit comes first.
+    steps: int | None
+    seconds: float | None = None
+    warmup: float = 0.06
+    weight_decay: float = 0.01
     # The score on dev, taken every so many steps. The weights that scored best are kept.
     validate: Callable[[], float] | None = None
     validate_every: int = 1
 
-
-@dataclass
-class History:
-    losses: list[float] = field(default_factory=list)
-    dev_scores: list[float] = field(default_factory=list)
+    def share_done(self, history: History) -> float:
+        by_time = history.seconds / (self.seconds or math.inf)
+        return max(len(history.losses) / (self.steps or math.inf), by_time)
 
 
-def fit(model: nn.Module, plan: Plan) -> History:
+def fit(model: nn.Module, plan: Plan[Batch]) -> History:
     """Train with AdamW, a linear warm-up and a linear decay, resuming if there is a checkpoint."""
     optimizer = _optimizer(model, plan)
-    history, best = _resume(model, optimizer, plan)
-    saved_at = time.monotonic()
-    steps = range(len(history.losses), plan.steps)
-    for step in track(steps, plan.what, "steps", len(steps)):
-        history.losses.append(_step(model, optimizer, plan, step))
-        if plan.validate and (step + 1) % plan.validate_every == 0:
-            score = plan.validate()
-            if score >= max(history.dev_scores, default=score):
-                best = {name: value.clone() for name, value in _state(model).items()}
-            history.dev_scores.append(score)
-        if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-            _save(model, optimizer, plan, history, best)
-            saved_at = time.monotonic()
+    history, best = plan.checkpoint.load(model, optimizer)
+    gradients = _flat_gradients(model)
+    saved_at, laps = time.monotonic(), _laps()
+    with meter(plan.what, "tokens", plan.share_done(history)) as advance:
+        for batch in islice(plan.batches, len(history.losses), None):
+            if plan.share_done(history) >= 1:
+                break
+            _step(model, optimizer, gradients, plan, batch, history, laps)
+            if plan.validate and len(history.losses) % plan.validate_every == 0:
+                score = plan.validate()
+                if score >= max(history.dev_scores, default=score):
+                    best = {name: value.clone() for name, value in changing_state(model).items()}
+                history.dev_scores.append(score)
+            if time.monotonic() - saved_at >= CHECKPOINT_SECONDS and team().is_main_process:
+                plan.checkpoint.save(model, optimizer, history, best)
+                saved_at = time.monotonic()
+            advance(plan.share_done(history), plan.tokens(batch))
+    model.zero_grad()
     model.load_state_dict(best, strict=False)
     model.eval()
     return history
 
 
-def _step(model: nn.Module, optimizer: torch.optim.Optimizer, plan: Plan, step: int) -> float:
-    warmup = math.ceil(WARMUP_SHARE * plan.steps)
-    share = min((step + 1) / warmup, (plan.steps - step) / max(plan.steps - warmup, 1))
-    for group in optimizer.param_groups:
-        group["lr"] = group["peak"] * share
-    torch.manual_seed(plan.seed * 2**32 + step * 7919 + plan.seed)
+def _step(
+    model: nn.Module,
+    optimizer: torch.optim.Optimizer,
+    gradients: Tensor,
+    plan: Plan[Batch],
+    batch: Batch,
+    history: History,
+    laps: Iterator[float],
+) -> None:
+    step = len(history.losses)
+    torch.manual_seed(hash((plan.seed, step, team().process_index)))
     model.train()
-    total = 0.0
-    parts = iter(plan.losses(step))
+    totals = torch.zeros(2, device=device())
+    parts = plan.losses(batch)
     while True:
         with mixed_precision():
-            loss = next(parts, None)
-        if loss is None:
+            part = next(parts, None)
+        if part is None:
             break
-        loss.backward()
-        total += loss.item()
-    norm = nn.utils.clip_grad_norm_(model.parameters(), MAX_GRADIENT_NORM)
-    if not math.isfinite(total + norm.item()):
+        part.backward()
+        totals[0] += part.detach()
+    add_up(gradients)
+    norm = gradients.dot(gradients).sqrt().item()
+    # Processes share one clock, so that all of them stop after the same step.
+    totals[1] = next(laps) / team().num_processes
+    loss, seconds = add_up(totals).tolist()
+    if not math.isfinite(loss + norm):
+        kept = " The last good checkpoint is kept." if plan.checkpoint.path.exists() else ""
         raise ConfliflowError(
-            f"{plan.what}: the loss is not finite at step {step + 1}. Lower the learning rate."
+            f"{plan.what}: the loss is not finite at step {step + 1}.{kept} "
+            "Lower the learning rate."
         )
+    before = plan.share_done(history)
+    history.losses.append(loss)
+    history.tokens += plan.tokens(batch)
+    history.seconds += seconds
+    rising = plan.share_done(history) / plan.warmup if plan.warmup else 1.0
+    for group in optimizer.param_groups:
+        group["lr"] = group["peak"] * min(rising, (1 - before) / (1 - plan.warmup), 1)
+    if norm > MAX_GRADIENT_NORM:
+        gradients.mul_(MAX_GRADIENT_NORM / norm)
     optimizer.step()
-    optimizer.zero_grad()
-    return total
+    gradients.zero_()
 
 
-def _optimizer(model: nn.Module, plan: Plan) -> torch.optim.Optimizer:
+def _laps() -> Iterator[float]:
+    """The seconds since this call, and then since the last lap."""
+    times = chain([time.monotonic()], iter(time.monotonic, None))
+    return (now - before for before, now in pairwise(times))
+
+
+def _optimizer(model: nn.Module, plan: Plan[Batch]) -> torch.optim.Optimizer:
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:
-            decay = WEIGHT_DECAY if weight.ndim > 1 else 0.0
+            decay = plan.weight_decay if weight.ndim > 1 else 0.0
             groups.setdefault((plan.learning_rate(name), decay), []).append(weight)
     return torch.optim.AdamW(
         [{"params": w, "peak": peak, "weight_decay": decay} for (peak, decay), w in groups.items()],
-        eps=1e-6,
         fused=True,
     )
 
 
-def _state(model: nn.Module) -> dict[str, Tensor]:
-    """All that training changes."""
-    trained = {name: w.detach() for name, w in model.named_parameters() if w.requires_grad}
-    stored = model.state_dict().keys()
-    return trained | {name: buffer for name, buffer in model.named_buffers() if name in stored}
-
-
-def _save(
-    model: nn.Module,
-    optimizer: torch.optim.Optimizer,
-    plan: Plan,
-    history: History,
-    best: dict[str, Tensor],
-) -> None:
-    parts = {"model": _state(model), "best": best, **optimizer.state_dict()["state"]}
-    tensors = {f"{part}/{name}": t for part, named in parts.items() for name, t in named.items()}
-    notes = {"fingerprint": plan.fingerprint, "history": json.dumps(vars(history))}
-    with atomic_file(plan.checkpoint) as path:
-        save_file(tensors, path, notes)
-
-
-def _resume(
-    model: nn.Module, optimizer: torch.optim.Optimizer, plan: Plan
-) -> tuple[History, dict[str, Tensor]]:
-    if not plan.checkpoint.exists():
-        return History(), {}
-    with safe_open(plan.checkpoint, "pt") as file:
-        notes = file.metadata()
-    if notes["fingerprint"] != plan.fingerprint:
-        return History(), {}
-    parts: dict[str, Any] = {"best": {}}
-    for key, tensor in load_file(plan.checkpoint).items():
-        part, name = key.split("/")
-        parts.setdefault(part, {})[name] = tensor.clone()
-    model.load_state_dict(parts.pop("model"), strict=False)
-    best = parts.pop("best")
-    moments = {int(number): state for number, state in parts.items()}
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-    history = History(**json.loads(notes["history"]))
-    log.info("%s: resuming after step %d of %d", plan.what, len(history.losses), plan.steps)
-    return history, best
+def _flat_gradients(model: nn.Module) -> Tensor:
+    """One buffer behind all gradients: it is summed, clipped and cleared in one call each."""
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    sizes = [weight.numel() for weight in weights]
+    flat = torch.zeros(sum(sizes), device=device())
+    for weight, part in zip(weights, flat.split(sizes), strict=True):
+        weight.grad = part.view_as(weight)
+    return flat

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 from transformers import AttentionInterface
 
 ATTENTION = "confliflow_packed"
@@ -23,6 +22,7 @@ class Packed:
     lengths: list[int]  # of the real sequences
     sequence_of: Tensor  # for each real token
     starts: Tensor
+    bounds: Tensor  # between all sequences, the filler among them
 
     @property
     def real_tokens(self) -> int:
@@ -50,10 +50,11 @@ def pack(sequences: Sequence[np.ndarray], device: torch.device | str = "cpu") ->
         lengths=lengths.tolist(),
         sequence_of=tensor(sequence_of),
         starts=tensor(starts),
+        bounds=tensor(np.unique([*starts, lengths.sum(), lengths.sum() + len(filler)])).int(),
     )
 
 
-def by_tokens(lengths: Sequence[int], budget: int) -> Iterator[slice]:
+def by_tokens(lengths: Sequence[int] | np.ndarray, budget: int) -> Iterator[slice]:
     """Cut a list into runs of at most `budget` tokens. A longer item is a run by itself."""
     start = tokens = 0
     for place, length in enumerate(lengths):
@@ -73,16 +74,29 @@ def packed_attention(
     attention_mask: Tensor | None,
     *,
     packed: Packed,
-    scaling: float | None = None,
+    scaling: float,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    """Attention within each sequence. It has no dropout, which would bar the fused kernel."""
+    """Attention within each sequence. It has no dropout, whose masks cost more than it does."""
+    if query.is_cuda and query.dtype == torch.bfloat16:
+        return _variable_length(query, key, value, packed), None
     sizes = [*packed.lengths, len(packed.ids) - packed.real_tokens]
     *sequences, (filler, _key, _value) = zip(
-        *(states.split(sizes, dim=2) for states in (query, key, value)), strict=True
+        *(states[0].split(sizes, dim=1) for states in (query * scaling, key, value)), strict=True
     )
-    outputs = [functional.scaled_dot_product_attention(*qkv, scale=scaling) for qkv in sequences]
-    return torch.cat([output.transpose(1, 2) for output in (*outputs, filler)], dim=1), None
+    # On a CPU, plain products are three times as fast as torch's fused attention in bf16.
+    outputs = [(q @ k.mT).softmax(-1) @ v for q, k, v in sequences]
+    return torch.cat([output.transpose(0, 1) for output in (*outputs, filler)])[None], None
+
+
+def _variable_length(query: Tensor, key: Tensor, value: Tensor, packed: Packed) -> Tensor:
+    """One FlashAttention call for the whole run."""
+    from torch.nn.attention.varlen import varlen_attn
+
+    longest = max(*packed.lengths, SHAPE_STEP)
+    query, key, value = (states[0].transpose(0, 1) for states in (query, key, value))
+    output: Any = varlen_attn(query, key, value, packed.bounds, packed.bounds, longest, longest)
+    return output[None]
 
 
 AttentionInterface.register(ATTENTION, packed_attention)

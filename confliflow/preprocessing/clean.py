@@ -44,7 +44,7 @@ def clean(
     ):
         tidied = Spool(folder)
         tidied.add(article_table([]))
-        for batch in track(batches, "tidying", "batches"):
+        for batch in track(batches, "tidying", "rows", size=len):
             rows += len(batch)
             batch, reasons = _tidy_rows(batch, seen, boilerplate)
             kept, dropped = divide(batch, reasons)
@@ -98,7 +98,9 @@ def _stories(whole: Spool, stripped: Iterator[pa.Table], index: StoryIndex) -> l
     """A story is named after the whole text of its first row, which no later row can change."""
     stories: list[str] = []
     settled: list[bool] = []
-    for batch, without in track(zip(whole, stripped, strict=True), "indexing", "batches"):
+    for batch, without in zip(
+        track(whole, "indexing", "rows", whole.rows, len), stripped, strict=True
+    ):
         index.add(texts_of(without))
         for given, text in zip(column(batch, "story"), texts_of(batch), strict=True):
             stories.append(given or short_hash(text))

@@ -16,7 +16,7 @@ def guard(corpus: Path, seal: Path, out: Path, rejects: Path) -> Tally:
     """Hold back every story of which any copy overlaps a text that is sealed outside train."""
     held_out = Overlap([text for text, side in read_seal(seal).items() if side != "train"])
     leaking = set()
-    for batch in track(read_batches(corpus), "guarding", "batches"):
+    for batch in track(read_batches(corpus), "guarding", "rows", size=len):
         stories = texts_of(batch, "story")
         leaking |= {stories[row] for row, _ in held_out.pairs(texts_of(batch))}
     rows = 0

@@ -68,7 +68,7 @@ def filter_relevant(
     matcher = Matcher(load_keywords(settings))
     rows, rejected = 0, Counter[str]()
     with table_writer(out) as writer, table_writer(rejects) as rejects_writer:
-        for batch in track(read_tables(articles, [text]), "filtering", "batches"):
+        for batch in track(read_tables(articles, [text]), "filtering", "rows", size=len):
             rows += len(batch)
             evidence = weigh(matcher, batch, text)
             hits = {

@@ -1,16 +1,9 @@
-"""BERT's masked-language-model objective (Devlin et al. 2019, section 3.1)."""
+"""Choosing what to hide, as BERT does (Devlin et al. 2019, section 3.1)."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
-
-from confliflow.modeling.encoder import encode
-from confliflow.modeling.hardware import device
-from confliflow.modeling.packing import SHAPE_STEP, pack
 
 MASKED_SHARE = 0.15
 UNMASKED = -100
@@ -18,39 +11,41 @@ UNMASKED = -100
 Masked = tuple[np.ndarray, np.ndarray]  # what the model reads, and the answers
 
 
-def mask(block: np.ndarray, tokenizer: Any, random: np.random.Generator) -> Masked:
-    """Hide 15% of a block, and always at least one token: 80% masked, 10% random, 10% kept."""
-    inner = len(block) - 2
-    places = 1 + random.choice(inner, max(round(MASKED_SHARE * inner), 1), replace=False)
-    answers = np.full_like(block, UNMASKED)
-    answers[places] = block[places]
-    draw = random.random(len(places))
-    others = random.integers(len(tokenizer), size=len(places))
-    shown = block.copy()
-    shown[places] = np.select(
-        [draw < 0.8, draw < 0.9], [tokenizer.mask_token_id, others], block[places]
+class Masker:
+    """Hides 15% of a block, and at least one token: 80% masked, 10% random, 10% left as it is."""
+
+    def __init__(self, tokenizer: Any, whole_words: bool = False) -> None:
+        self._mask, self._size = tokenizer.mask_token_id, len(tokenizer)
+        self._opens_word = _word_openers(tokenizer) if whole_words else None
+
+    def __call__(self, block: np.ndarray, random: np.random.Generator) -> Masked:
+        inner = block[1:-1]
+        wanted = max(round(MASKED_SHARE * len(inner)), 1)
+        unit = (
+            np.arange(len(inner)) if self._opens_word is None else self._opens_word[inner].cumsum()
+        )
+        sizes = np.bincount(unit)
+        order = random.permutation(np.flatnonzero(sizes))
+        chosen = order[: np.searchsorted(sizes[order].cumsum(), wanted) + 1]
+        places = 1 + np.flatnonzero(np.isin(unit, chosen))
+        answers = np.full_like(block, UNMASKED)
+        answers[places] = block[places]
+        draw = random.random(len(places))
+        others = random.integers(self._size, size=len(places))
+        shown = block.copy()
+        shown[places] = np.select([draw < 0.8, draw < 0.9], [self._mask, others], block[places])
+        return shown, answers
+
+
+def _word_openers(tokenizer: Any) -> np.ndarray:
+    """WordPiece marks the pieces that go on with a word; other tokenizers, those that open one."""
+    pieces = [piece or "" for piece in tokenizer.convert_ids_to_tokens(range(len(tokenizer)))]
+    if type(tokenizer.backend_tokenizer.model).__name__ == "WordPiece":
+        return np.array([not piece.startswith("##") for piece in pieces])
+    return np.array(
+        [piece.startswith(("▁", "Ġ")) or not any(map(str.isalnum, piece)) for piece in pieces]
     )
-    return shown, answers
 
 
 def count_masked(blocks: Sequence[Masked]) -> int:
     return sum(int((answers != UNMASKED).sum()) for _, answers in blocks)
-
-
-def summed_loss(network: Any, blocks: Sequence[Masked]) -> Tensor:
-    """Cross-entropy over the hidden tokens. Only they pass through the vocabulary-wide head."""
-    answers = np.concatenate([answers for _, answers in blocks], dtype=np.int64)
-    places = np.flatnonzero(answers != UNMASKED)
-    # Place 0 is [CLS], which is never hidden, so the loss ignores this filler.
-    places = np.pad(places, (0, -len(places) % (SHAPE_STEP // 4)))
-    states = encode(network.base_model, pack([shown for shown, _ in blocks], device()))
-    logits = _head(network, states[torch.from_numpy(places)])
-    targets = torch.from_numpy(answers[places]).to(device())
-    return functional.cross_entropy(logits, targets, ignore_index=UNMASKED, reduction="sum")
-
-
-def _head(network: Any, states: Tensor) -> Tensor:
-    if network.config.model_type == "distilbert":
-        states = network.vocab_layer_norm(network.activation(network.vocab_transform(states)))
-        return network.vocab_projector(states)
-    return (network.cls if network.config.model_type == "bert" else network.lm_head)(states)
