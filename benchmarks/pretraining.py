@@ -44,16 +44,25 @@ def train(arm: str, texts: list[str], base: str, steps: int, seed: int, out: Pat
     transformers.logging.disable_progress_bar()
     tokenizer = transformers.AutoTokenizer.from_pretrained(hub.locate(base))
     is_best = arm == "trainer-best"
-    rows = tokenizer(texts, truncation=not is_best, max_length=LENGTH if not is_best else None)["input_ids"]
+    rows = tokenizer(texts, truncation=not is_best, max_length=LENGTH if not is_best else None)[
+        "input_ids"
+    ]
     if is_best:
         joined = [token for row in rows for token in row]
         rows = [joined[i : i + LENGTH] for i in range(0, len(joined) - LENGTH, LENGTH)]
     trainer = transformers.Trainer(
         transformers.AutoModelForMaskedLM.from_pretrained(hub.locate(base)),
         transformers.TrainingArguments(
-            str(out), max_steps=steps, seed=seed, per_device_train_batch_size=SEQUENCES, bf16=is_best,
-            optim="adamw_torch_fused", use_cpu=not torch.cuda.is_available(), save_strategy="no",
-            report_to=[], disable_tqdm=True,
+            str(out),
+            max_steps=steps,
+            seed=seed,
+            per_device_train_batch_size=SEQUENCES,
+            bf16=is_best,
+            optim="adamw_torch_fused",
+            use_cpu=not torch.cuda.is_available(),
+            save_strategy="no",
+            report_to=[],
+            disable_tqdm=True,
         ),
         transformers.DataCollatorForLanguageModeling(tokenizer),
         [{"input_ids": row} for row in rows],
@@ -80,7 +89,9 @@ def timed(arm: str, texts: list[str], base: str, steps: int) -> tuple[float, flo
         train(arm, texts, base, WARM_UP + steps, 0, Path(folder))
     read, seconds = np.subtract(marks[-1], marks[WARM_UP - 1])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return read / seconds, (torch.cuda.max_memory_allocated() if torch.cuda.is_available() else peak) / 1e9
+    return read / seconds, (
+        torch.cuda.max_memory_allocated() if torch.cuda.is_available() else peak
+    ) / 1e9
 
 
 def learnt(arm: str, texts: list[str], held_out: list[str], tokens: int, seed: int) -> float | None:

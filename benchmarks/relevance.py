@@ -22,7 +22,9 @@ from confliflow.preprocessing.relevance import weigh
 from confliflow.settings import FilterSettings
 from confliflow.tables import read_table, texts_of, write_table
 
-SECTIONS = {"policiaca": True} | dict.fromkeys(("deportes", "gossip", "horoscopos", "circulos", "cultura"), False)
+SECTIONS = {"policiaca": True} | dict.fromkeys(
+    ("deportes", "gossip", "horoscopos", "circulos", "cultura"), False
+)
 TOPICS = {"Security": True, "Sport": False, "Entertainment": False}
 
 
@@ -36,7 +38,11 @@ def samples(data: Path) -> dict[str, list[tuple[str, str, bool]]]:
         with path.open(encoding="utf-8", newline="") as file:
             crime += [("", row[0], True) for row in csv.reader(file, delimiter="\t")]
     return {
-        "es": [(r["title"], r["text"], SECTIONS[r["section"]]) for r in news if r["section"] in SECTIONS]
+        "es": [
+            (r["title"], r["text"], SECTIONS[r["section"]])
+            for r in news
+            if r["section"] in SECTIONS
+        ]
         + [(r["Headline"], r["text"], TOPICS[r["Topic"]]) for r in topics if r["Topic"] in TOPICS],
         "en": crime,
     }
@@ -65,7 +71,9 @@ def speed(articles: Path) -> None:
     for text in texts:
         sum(len(pattern.findall(text)) for pattern in patterns)
     loop = time.perf_counter() - start
-    print(f"{len(texts):,} articles, {len(names)} keywords: {ours:.2f} s, loop {loop:.1f} s, {loop / ours:.0f}x")
+    print(
+        f"{len(texts):,} articles, {len(names)} keywords: {ours:.2f} s, loop {loop:.1f} s, {loop / ours:.0f}x"
+    )
 
 
 def main() -> None:
@@ -78,12 +86,16 @@ def main() -> None:
         "default": FilterSettings(),
         "thesis": FilterSettings("thesis"),
         "authors' later": FilterSettings(
-            "none", later / "wiki_relevant_spanish_v4.txt", later / "irrelevant_keywords_spanish_v4.txt"
+            "none",
+            later / "wiki_relevant_spanish_v4.txt",
+            later / "irrelevant_keywords_spanish_v4.txt",
         ),
     }
     for language, rows in samples(args.data).items():
         rows = in_half(rows, args.half)
-        for name, settings in lists.items() if language == "es" else [("default", lists["default"])]:
+        for name, settings in (
+            lists.items() if language == "es" else [("default", lists["default"])]
+        ):
             outcomes = list(zip(kept(rows, settings), (row[2] for row in rows), strict=True))
             good, bad = ([k for k, wanted in outcomes if wanted == side] for side in (True, False))
             dropped = f", drops {1 - sum(bad) / len(bad):.3f} of {len(bad)}" if bad else ""

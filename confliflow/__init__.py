@@ -29,6 +29,7 @@ _HOMES = {
     "extract": "crawlers.extract",
     "clean": "preprocessing.clean",
     "filter_relevant": "preprocessing.relevance",
+    "tune_filter": "preprocessing.thresholds",
     "pretrain": "pretraining.pretrain",
     "propagate": "finetuning.propagate",
     "train": "finetuning.train",

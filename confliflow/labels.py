@@ -134,7 +134,10 @@ class Labels:
 def read_labels(
     place: Place, settings: LabelSettings, like: Sequence[Component] = (), text: bool = True
 ) -> Labels:
-    """Read a label file. `like` fixes the kinds and spellings to those of another file."""
+    """Read a label file. `like` fixes the kinds and spellings to those of another file.
+
+    A file that is only to be scored needs no `text`, and may hold no label at all.
+    """
     path = Path(place)
     names = [name for c in like for name in c.columns] or list(dict.fromkeys(settings.columns))
     table = read_table(path, [settings.text, *names] if text else names)
@@ -153,6 +156,8 @@ def read_labels(
             values = pa.array(_flags(cells, path, name), pa.int64())
         else:
             labels, values = _named(cells, kind, known[name].labels if like else (), path, name)
+            if text and not labels:
+                raise ConfliflowError(f"{path}: the column {name!r} holds no label.")
             components.append(Component(name, kind, labels))
         table = with_columns(table, {name: values})
     if flags:
@@ -221,8 +226,6 @@ def _named(
     spelt: dict[str, str] = {}
     for label in (*known, *sorted(counts, key=lambda label: (-counts[label], label))):
         spelt.setdefault(label.casefold(), label)
-    if not spelt:
-        raise ConfliflowError(f"{path}: the column {name!r} holds no label.")
     if len(spelt) > MAX_LABELS:
         raise ConfliflowError(
             f"{path}: {name!r} has {len(spelt):,} different values, and a component takes at most "

@@ -131,8 +131,8 @@ class FilterSettings:
     keywords: KeywordList = "default"
     relevant: Path | None = None
     irrelevant: Path | None = None
-    min_relevant: int = 2
-    min_ratio: float = 1.0
+    min_relevant: int = 3
+    min_ratio: float = 1.5
 
     def __post_init__(self) -> None:
         at_least(self, min_relevant=0, min_ratio=0)

@@ -103,3 +103,21 @@ def filter_relevant(
     """Keep the rows that are about conflict and crime."""
     settings = FilterSettings(keywords, relevant, irrelevant, min_relevant, min_ratio)
     log.info("%s", confliflow.filter_relevant(articles, out, settings, rejects=rejects, text=text))
+
+
+@app.command()
+def tune_filter(
+    sample: Annotated[Path, Argument(help="A table of texts, marked 1 if relevant and 0 if not.")],
+    label: Annotated[str, Option(metavar="COL")] = "relevant",
+    keep: Annotated[float, Option(min=0, max=1, help="The share of relevant rows to keep.")] = 0.95,
+    text: TextColumn = "text",
+    keywords: Keywords = FilterSettings.keywords,
+    relevant: KeywordFile = None,
+    irrelevant: KeywordFile = None,
+) -> None:
+    """Choose the filter's thresholds on a labelled sample, and print them for the project file."""
+    settings = FilterSettings(keywords, relevant, irrelevant)
+    best = confliflow.tune_filter(sample, label, settings, keep=keep, text=text)
+    print(f"# Keeps {best.kept:.1%} of the relevant rows, drops {best.dropped:.1%} of the rest")
+    print("[filter]")
+    print(f"min_relevant = {best.settings.min_relevant}\nmin_ratio = {best.settings.min_ratio}")

@@ -24,6 +24,7 @@ from confliflow.settings import Source
 
 # Steps from listing to listing, or from index to index. Turning a page is no step.
 MAX_DEPTH = 3
+MAX_LISTINGS = 10_000
 MAX_FAILED_CRAWLS = 5
 OVER_LIMIT = "over max_pages"
 
@@ -67,14 +68,16 @@ class Walk:
         for worker in workers:
             worker.cancel()
         self.writer.commit()
-        if self.rejected[OVER_LIMIT] or self.listings > self.max_pages:
+        if self.listings > MAX_LISTINGS:
+            self._note(f"stopped after {MAX_LISTINGS:,} listings; the site may have no end", True)
+        elif self.rejected[OVER_LIMIT]:
             self._note(f"stopped at max_pages ({self.max_pages:,}); the next crawl goes on", True)
-        if not self.problems and not (self.new or self.rejected.total() or self.is_routine):
-            self._note("no link to an article was found", True)
+        reached = self.new or any(why.startswith(("already", "outside")) for why in +self.rejected)
+        if not (self.problems or reached or self.is_routine):
+            self._note("no link led to an article", True)
         self.memory.walked = None if self.missed_links else repr(self.source)
         self.memory.sitemaps |= {} if self.missed_links else self.sitemaps
         self.archive.remember(self.source, self.memory)
-        reached = self.new or self.rejected["already fetched"]
         return {
             "url": self.source.url,
             "outlet": self.source.outlet,
@@ -107,9 +110,14 @@ class Walk:
         if key in self.known:
             self.rejected["already fetched"] += 1
             return
-        # Indexes come first, since they carry dates. Then the newest pages, in case of a limit.
+        # The ways in come first. Then articles, newest first, in case a limit cuts in.
         day = read_day(visit.link.published or visit.link.modified or "")
-        rank = (visit.link.role != "index", visit.depth > 0, -day.toordinal() if day else 0)
+        is_page = visit.link.role == "article" or urls.shape_of(visit.link.url) == "article"
+        rank = (
+            visit.depth > 0 or visit.link.role == "next",
+            not is_page,
+            -day.toordinal() if day else 0,
+        )
         self.queue.put_nowait((*rank, next(self.order), visit))
 
     def _follow(self, visit: Visit) -> None:
@@ -162,7 +170,7 @@ class Walk:
 
     async def _visit(self, visit: Visit) -> None:
         link = visit.link
-        if len(self.new) >= self.max_pages or self.listings > self.max_pages:
+        if len(self.new) >= self.max_pages or self.listings > MAX_LISTINGS:
             raise Refused(OVER_LIMIT)
         is_index = link.role == "index" or link.url == self.start
         response = await self.fetcher.get(
@@ -182,7 +190,9 @@ class Walk:
         if link.role == "article" and (shape != "listing" or response.url == link.url):
             return self._keep(link, response, content_type)
         html = decode_page(response.body, content_type)
-        if link.role != "next" and is_article(html, shape):
+        # A source is a way in, even a section with a long introduction.
+        is_listing = link.role == "next" or (link.url == self.start and shape != "article")
+        if not is_listing and is_article(html, shape):
             return self._keep(link, response, content_type)
         return self._read_listing(visit, html, response.url)
 
@@ -214,9 +224,7 @@ class Walk:
         if visit.depth > MAX_DEPTH or not (is_start or urlsplit(url).path.startswith(self.path)):
             return
         links, stories = read_listing(html, url)
-        keys = {urls.page_key(s) for s in stories - visit.earlier if urls.site_of(s) == self.site}
-        # A page with nothing new ends a listing, and so does one that a whole crawl has passed.
-        goes_on = any(k in self.new or k not in self.known or not self.is_routine for k in keys)
+        goes_on = any(map(self._is_news, stories - visit.earlier))
         for link in sorted(links, key=lambda link: link.role != "index"):
             is_inside = urlsplit(link.url).path.startswith(self.path)
             if link.role == "next":
@@ -227,6 +235,17 @@ class Walk:
                     self._follow(Visit(link, optional=True))
             elif is_inside or link.url in stories:
                 self._follow(Visit(link, visit.depth + 1))
+
+    def _is_news(self, url: str) -> bool:
+        """Whether a link is a reason to turn to the next page of its listing."""
+        shape, key = urls.shape_of(url), urls.page_key(url)
+        if shape in ("listing", "other") or urls.site_of(url) != self.site:
+            return False
+        if not self.is_routine:
+            return urls.is_wanted_day(replace(self.source, until=None), urls.day_in(url), 1)
+        # A whole crawl has passed here, so all that lies beyond the known links is known too.
+        is_new = key in self.new or key not in self.known
+        return is_new and self._objection(Link(url, "page"), shape) is None
 
     def _refused(self, visit: Visit, refusal: Refused) -> None:
         link = visit.link

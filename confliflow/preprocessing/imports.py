@@ -23,7 +23,7 @@ def import_batches(path: Path, origin: str, settings: CleanSettings) -> Iterator
     """A file's rows: every article column, as text, and then the file's other columns."""
     is_table = kind_of(path) in TABLE_KINDS
     day_first = None if settings.date_order is None else settings.date_order == "day-first"
-    text = settings.text if is_table else "text"
+    text = settings.text if is_table and settings.text != "text" and not _is_ours(path) else "text"
     for batch in (
         read_batches(path, [text]) if is_table else read_documents(path, settings.language)
     ):
@@ -44,6 +44,11 @@ def import_batches(path: Path, origin: str, settings: CleanSettings) -> Iterator
             others["other_text"] = others.pop("text")
         articles = pa.table({name: pa.array(given[name], pa.string()) for name in COLUMNS})
         yield with_columns(articles, others)
+
+
+def _is_ours(path: Path) -> bool:
+    """An article table that a stage wrote keeps its text under `text`, whatever the user's do."""
+    return {*COLUMNS} <= {*next(read_batches(path, ())).column_names}
 
 
 def _day_first(dates: list[Any], path: Path) -> bool | None:

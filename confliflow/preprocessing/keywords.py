@@ -29,10 +29,10 @@ class Keyword:
     ambiguous: bool = False
     words: tuple[frozenset[str], ...] = ()  # the forms of each word
     pattern: re.Pattern[str] | None = None
+    own: bool = False  # the user's, which wins over a packaged keyword
 
 
 def load_keywords(settings: FilterSettings) -> list[Keyword]:
-    """The user's own come first, and so win over a packaged keyword with the same words."""
     keywords: list[Keyword] = []
     for path, relevant in ((settings.relevant, True), (settings.irrelevant, False)):
         if path is not None:
@@ -59,7 +59,7 @@ def _read_list(path: Path, relevant: bool, language: str | None) -> Iterator[Key
             if IS_PATTERN.search(name):
                 yield Keyword(name, relevant, ambiguous, pattern=_compile(name, path, number))
             elif words := tuple(forms(word, language) for word in fold(name).split()):
-                yield Keyword(name, relevant, ambiguous, words)
+                yield Keyword(name, relevant, ambiguous, words, own=language is None)
 
 
 def _compile(entry: str, path: Path, number: int) -> re.Pattern[str]:
@@ -86,13 +86,16 @@ class Matcher:
         self._starting_with = defaultdict(list)
         self._alone: set[str] = set()
         self._second: set[str] = set()
-        for keyword in sorted((k for k in keywords if k.words), key=lambda k: -len(k.words)):
+        for keyword in (k for k in keywords if k.words):
             for form in keyword.words[0]:
                 self._starting_with[form].append(keyword)
             if len(keyword.words) == 1:
                 self._alone |= keyword.words[0]
             else:
                 self._second |= keyword.words[1]
+        for form, rivals in self._starting_with.items():
+            if len(rivals) > 1:  # `robo` is itself before it is a form of `robar`
+                rivals.sort(key=lambda k: (-len(k.words), not k.own, fold(k.name).strip() != form))
 
     def hits(self, texts: Sequence[str]) -> tuple[list[list[Keyword]], list[int]]:
         """Each text's hits, and its number of words."""

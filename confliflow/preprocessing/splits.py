@@ -50,6 +50,12 @@ def split(labels: Path, settings: LabelSettings, seal: Path, out: Path) -> Tally
     sizes = {}
     for name in SHARES:
         part = rows.where([s == name and not why for s, why in zip(sides, reasons, strict=True)])
+        for component in rows.components if name != "test" else ():
+            if not (component.targets(part.table) == 1).any():
+                raise ConfliflowError(
+                    f"{labels}: no row of the {name} split has a label for "
+                    f"{component.name!r}. Label more."
+                )
         write_table(out / f"{name}.parquet", part.table)
         sizes[name] = len(part)
     write_table(out / "rejects.parquet", divide(rows.table, reasons)[1])

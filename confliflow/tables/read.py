@@ -26,6 +26,7 @@ MAX_CELL_CHARACTERS = 10_000_000
 # Larger files come from programs, not spreadsheets: they are streamed, as UTF-8.
 MAX_DECODED_BYTES = 100_000_000
 HEADER_WITHIN_ROWS = 20
+MAX_HEADER_CHARACTERS = 100_000
 SEPARATORS = ",;\t|"
 ESCAPED_FORMULA = re.compile(r"'+[=+\-@\t\r]")
 
@@ -114,7 +115,10 @@ def _delimited(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
         head = list(islice(file, HEADER_WITHIN_ROWS))
 
         def fit(separator: str) -> tuple[int, int]:
-            return _header([next(csv.reader([h], delimiter=separator)) for h in head], needs)[0]
+            lines = (
+                csv.reader([line[:MAX_HEADER_CHARACTERS]], delimiter=separator) for line in head
+            )
+            return _header([next(line) for line in lines], needs)[0]
 
         usual = "\t" if kind_of(path) == ".tsv" else ","
         rows = csv.reader(
@@ -139,7 +143,7 @@ def _xlsx(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
         return str(cell)
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             sheets = [
                 [list(map(as_typed, row)) for row in book.get_sheet_by_name(name).to_python()]
                 for name in book.sheet_names

@@ -1,0 +1,56 @@
+"""Time and peak memory of `clean` and `filter` as the corpus grows.
+
+python benchmarks/scale.py CLEANED 100000 1000000
+
+Each synthetic article is twelve sentences drawn from CLEANED, and every tenth is a near-copy.
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from confliflow.tables import read_table, table_writer, texts_of
+from confliflow.tables.read import in_batches
+
+
+def articles(sentences: list[str], count: int) -> Iterator[dict[str, str]]:
+    dice, text = random.Random(0), ""
+    for number in range(count):
+        text = text + " (EFE)" if number % 10 == 9 else ".\n".join(dice.choices(sentences, k=12))
+        yield {"text": text, "news_outlet": f"outlet {number % 200}", "date": "2024-03-04"}
+
+
+def measured(*arguments: object) -> str:
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "confliflow", *map(str, arguments)])
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return f"{arguments[0]} {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB"
+
+
+def main() -> None:
+    lines = (line for text in texts_of(read_table(sys.argv[1])) for line in text.split("\n"))
+    sentences = sorted(
+        {sentence for line in lines for sentence in line.split(". ") if len(sentence) > 40}
+    )
+    for count in map(int, sys.argv[2:]):
+        with tempfile.TemporaryDirectory() as name:
+            raw, cleaned, kept = (
+                Path(name) / f"{file}.parquet" for file in ("raw", "clean", "kept")
+            )
+            with table_writer(raw) as writer:
+                for batch in in_batches(articles(sentences, count)):
+                    writer.add(pa.Table.from_pylist(batch))
+            results = measured("clean", raw, "-o", cleaned), measured("filter", cleaned, "-o", kept)
+        print(f"{count:,} articles: {'; '.join(results)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+import re
+
+import pytest
+
+from confliflow.errors import ConfliflowError
+from confliflow.project import Config, init_project, load_project
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[pretrain]\nstpes = 5", "unknown setting 'pretrain.stpes'. Did you mean 'steps'"),
+        ("[trian]\nepochs = 5", "unknown setting 'trian'. Did you mean 'train'"),
+        ("[train]\nfiles = ['a']", "Put it above the first"),
+        ("[train]\nepochs = 'many'", "train.epochs: Input should be a valid integer"),
+        ("[train]\nepochs = 0", "epochs is 0, but must be at least 1"),
+        ("files = 'a.csv'", "files: Input should be a list in"),
+        ("[[sources]]\nname = 'a'", "sources.1.url: Field required"),
+        ("[[sources]]\nurl = 'file:///a'", "not an http:// or https:// address"),
+        (
+            "[[sources]]\nurl = 'http://a.test'\ntimezone = 'America/Bogotá'",
+            "Did you mean 'America/Bogota'",
+        ),
+        ("[[sources]]\nurl = 'http://a.test'\nselectors.text = 'div['", "not a valid CSS selector"),
+        ('[crawl]\ncontact = "a\\r\\nX-Other: b"', "contact must be"),
+        ("title = ", "confliflow.toml: Invalid value"),
+    ],
+)
+def test_a_mistake_in_the_project_file_is_named(tmp_path, content, message):
+    (tmp_path / "confliflow.toml").write_text(content)
+    with pytest.raises(ConfliflowError, match=message):
+        load_project(tmp_path)
+
+
+def test_every_line_of_the_template_is_valid_and_shows_the_default(tmp_path):
+    path = init_project(tmp_path)
+    path.write_text(re.sub(r"^# (?=\w+ = |\[)", "", path.read_text(), flags=re.M), "utf-8-sig")
+    config, default = load_project(tmp_path).config, Config()
+    assert config.sources[0].sections == ("policiaca",)
+    assert config.labels.file == tmp_path / "labels.csv"
+    assert config.train == default.train
+    assert (config.filter.min_relevant, config.filter.min_ratio) == (
+        default.filter.min_relevant,
+        default.filter.min_ratio,
+    )
+    with pytest.raises(ConfliflowError, match="exists already"):
+        init_project(tmp_path)
