@@ -148,7 +148,7 @@ def main() -> None:
             print(f"{arm:16} {rate:7.0f} tokens/s {peak:6.1f} GB", flush=True)
         return
     runs = [(arm, 100_000, seed) for seed in range(3) for arm in ARMS[:2]]
-    for arm, tokens, seed in [("base", 0, 0), *runs, ("confliflow", 500_000, 0)]:
+    for arm, tokens, seed in [("base", 0, 0), *runs]:
         loss = alone(learnt, arm, texts[40:], texts[:40], tokens, seed)
         print(f"{arm:16} {tokens:8,} tokens, seed {seed}: held-out loss {loss:.4f}", flush=True)
 

@@ -26,6 +26,7 @@ COLUMNS = (
 )
 SCHEMA = pa.schema([(name, pa.string()) for name in COLUMNS])
 LANGUAGE_SAMPLE_CHARACTERS = 1500
+USUAL_LANGUAGES, USUAL_BONUS = ("es", "pt", "en"), 0.85
 
 
 def article_table(rows: Iterable[Mapping[str, Any]], *extra: str) -> pa.Table:
@@ -36,8 +37,13 @@ def article_table(rows: Iterable[Mapping[str, Any]], *extra: str) -> pa.Table:
 def detect_language(text: str) -> str | None:
     from resiliparse.parse.lang import detect_fast
 
-    language: str = detect_fast(text[:LANGUAGE_SAMPLE_CHARACTERS])[0]
-    return None if language == "unknown" else language
+    ranks = dict(detect_fast(text[:LANGUAGE_SAMPLE_CHARACTERS].lower(), n_results=4))
+    # Spanish is easily taken for Galician, and Galician is rarely what users bring.
+    return min(
+        ranks,
+        key=lambda code: ranks[code] * (USUAL_BONUS if code in USUAL_LANGUAGES else 1),
+        default=None,
+    )
 
 
 def sample_rows(table: pa.Table, size: int | None, text: str = "text") -> pa.Table:

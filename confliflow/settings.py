@@ -172,10 +172,11 @@ class PretrainSettings:
 @dataclass(frozen=True)
 class PropagateSettings:
     neighbours: int = 10
+    min_confidence: float = 0.6
     max_articles: int | None = None
 
     def __post_init__(self) -> None:
-        at_least(self, neighbours=1, max_articles=1)
+        at_least(self, neighbours=1, min_confidence=0, max_articles=1)
 
 
 @dataclass(frozen=True)

@@ -90,11 +90,12 @@ def propagate(
     text: Annotated[str, Option(metavar="COL", help="The text column of LABELS.")] = "text",
     base: Base = MINILM,
     neighbours: int = PropagateSettings.neighbours,
+    min_confidence: float = PropagateSettings.min_confidence,
     max_articles: MaxArticles = None,
 ) -> None:
     """Spread labels to unlabelled articles, and write both kinds for `train`."""
     columns = LabelSettings(tuple(label or ()), text)
-    settings = PropagateSettings(neighbours, max_articles)
+    settings = PropagateSettings(neighbours, min_confidence, max_articles)
     tally = confliflow.propagate(labels, corpus, out, columns, settings, base=base)
     log.info("%s", tally)
     log.info("%(gold)d gold, %(propagated)d propagated, %(not_reached)d not reached", tally.figures)

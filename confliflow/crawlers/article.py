@@ -16,6 +16,7 @@ from confliflow.files import short_hash
 from confliflow.settings import ExtractSettings, Selectors, Source, outlet_of
 from confliflow.tidy import tidy
 
+BRIEF_PARAGRAPHS = 8
 BLOCKS = ("p", "div", "li", "br", "h2", "h3", "h4", "blockquote", "tr")
 
 
@@ -107,7 +108,8 @@ def _read_html(page: Page, source: Source | None, settings: ExtractSettings) -> 
     if settings.extractor == "newspaper3k" and "text" not in selected:
         text = tidy(read_with_newspaper(html, url, language).text)
     # Extractors repeat the headline, and the paragraphs of very short pages.
-    text = "\n".join(line for line in dict.fromkeys(text.split("\n")) if line != title)
+    lines = [line for line in text.split("\n") if line != title]
+    text = "\n".join(dict.fromkeys(lines) if len(set(lines)) <= BRIEF_PARAGRAPHS else lines)
 
     timezone = (source and source.timezone) or settings.timezone
     # English outlets write both orders, so 03/04/2024 is no date there.

@@ -11,7 +11,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from confliflow.crawlers.urls import day_in
+from confliflow.crawlers.urls import day_in, timezone_of
 from confliflow.dates import read_day
 from confliflow.words import fold
 
@@ -40,6 +40,7 @@ DATE_NODES = (
 )
 PUBLISHED_WORDS = re.compile(r"\b(?:publicad[oa]|published|posted|postado)\b(.{0,60})", re.I | re.S)
 CHANGED_WORDS = re.compile(r"a[c]?tualiza|updated|modifi", re.I)
+IN_UTC = re.compile(r"\d ?(Z|\+00:?00|GMT|UTC)$")
 TITLE_BREAK = re.compile(r"\s+[|–—·»-]\s+|\s+::\s+")
 MAX_DATE_TEXT = 120
 NODES_AROUND_HEADLINE = (25, 120)
@@ -137,7 +138,9 @@ def find_day(
         yield from (("page", text) for text in _near(tree, headline))
 
     for source, text in candidates():
-        if text and (day := read_day(text, day_first, timezone)):
+        # UTC is no outlet's own time, so there the country of the domain is a better guess.
+        zone = timezone or (timezone_of(url) if IN_UTC.search(text) else None)
+        if text and (day := read_day(text, day_first, zone)):
             return day, source
     return None, None
 
@@ -155,9 +158,9 @@ def _near(tree: LexborHTMLParser, headline: Any) -> Iterator[str]:
     place = next((n for n, node in enumerate(nodes) if node.mem_id == headline.mem_id), 0)
     before, after = NODES_AROUND_HEADLINE
     dated = {node.mem_id for node in tree.css(DATE_NODES)}
-    elsewhere = {
-        node.mem_id for node in tree.css(":is(nav, aside, body > header, body > footer) *")
-    }
+    furniture = tree.css("nav, aside, body > header, body > footer")
+    inside = ({node.mem_id for node in part.traverse()} for part in furniture)
+    elsewhere = {node for part in inside if headline.mem_id not in part for node in part}
     for node in nodes[place + 1 : place + after] + nodes[max(place - before, 0) : place][::-1]:
         if node.mem_id in elsewhere or node.tag in ("script", "style"):
             continue

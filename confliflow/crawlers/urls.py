@@ -39,6 +39,16 @@ GENERIC_FOLDERS = re.compile(
     r"|posts?|category|categorias?|seccion|secciones|secao|section|editoria|page|pagina|index php"
 )
 
+TIMEZONES = {"es": "Europe/Madrid", "pt": "Europe/Lisbon"} | {
+    domain: f"America/{city}"
+    for domain, city in re.findall(
+        r"(\w\w) (\S+)",
+        "ar Argentina/Buenos_Aires bo La_Paz br Sao_Paulo cl Santiago co Bogota cr Costa_Rica "
+        "cu Havana do Santo_Domingo ec Guayaquil gt Guatemala hn Tegucigalpa mx Mexico_City "
+        "ni Managua pa Panama pe Lima py Asuncion sv El_Salvador uy Montevideo ve Caracas",
+    )
+}
+
 _suffixes = tldextract.TLDExtract(
     suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
 )
@@ -71,6 +81,11 @@ def site_of(url: str) -> tuple[str, int | None]:
 @cache
 def _domain(host: str) -> str:
     return _suffixes(host).top_domain_under_public_suffix or host.removeprefix("www.")
+
+
+def timezone_of(url: str | None) -> str | None:
+    """The main time zone of a country's domain, in Latin America and Iberia."""
+    return TIMEZONES.get((urlsplit(url or "").hostname or "").rpartition(".")[2])
 
 
 def page_number(url: str) -> int | None:

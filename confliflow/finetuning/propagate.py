@@ -9,7 +9,7 @@ import pyarrow as pa
 from confliflow.articles import first_copies, sample_rows
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, Places
-from confliflow.finetuning.spreading import neighbour_walk, spread
+from confliflow.finetuning.spreading import agreement, neighbour_walk, spread
 from confliflow.labels import ORIGIN, PROPAGATED, read_labels
 from confliflow.modeling.encoder import embed
 from confliflow.settings import MINILM, LabelSettings, PropagateSettings
@@ -28,7 +28,7 @@ def propagate(
 ) -> Tally:
     """Write the gold rows, then one row for each story of the corpus, ready for `train`.
 
-    `label_origin` tells them apart. A story that no label reaches has null labels and origin.
+    `label_origin` tells them apart. A story that no label reaches with confidence has nulls.
     """
     check_output(out)
     given = read_labels(labels, columns)
@@ -49,7 +49,8 @@ def propagate(
             votes, reached = spread(walk, np.vstack([component.targets(gold.table), unknown]))
             votes, reached = votes[len(gold) :], reached[len(gold) :]
             chosen = component.decide(votes, 0.5)
-            confidence = np.where(chosen, votes, 1 - votes).min(axis=1).round(4)
+            confidence = agreement(votes, chosen).round(4)
+            reached &= confidence >= settings.min_confidence
             pool = with_columns(pool, component.cells(chosen, reached))
             pool = with_columns(
                 pool, {f"{component.name}_confidence": pa.array(confidence, mask=~reached)}

@@ -41,3 +41,13 @@ def spread(walk: sparse.csr_array, targets: np.ndarray) -> tuple[np.ndarray, np.
         state = np.where(known, gold, ONWARD * (walk @ state))
     votes, reach = np.hsplit(state, 2)
     return votes / np.maximum(reach, 1e-12), reach.min(axis=1) >= MIN_REACH
+
+
+def agreement(votes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The F1 that the chosen labels can expect against the voters'.
+
+    Votes that are split among many labels choose none, and that must not pass for a sure "none".
+    """
+    cast, count = votes.sum(axis=1), chosen.sum(axis=1)
+    overlap = 2 * (votes * chosen).sum(axis=1) / np.maximum(cast + count, 1)
+    return np.where(count > 0, overlap, np.maximum(1 - cast, 0))

@@ -10,10 +10,10 @@ from confliflow.stories.facts import facts_differ
 from confliflow.stories.shingles import shingles
 
 # A text is indexed under its smallest shingle hashes, which its copies largely share.
-KEYS = 32
+KEYS = 48
 MIN_SHARED_KEYS = 3
 HOLDERS_PER_KEY = 4
-CANDIDATES = 5
+CANDIDATES = 8
 CHUNK = 8192
 # A copy holds this share of the shorter text, and this share of the longer.
 MIN_OF_SHORTER = 0.55
@@ -30,13 +30,13 @@ class StoryIndex:
         self._path = folder / "texts"
         self._path.touch()
         self._offsets = array("q", [0])
-        self._keys = [np.zeros((0, KEYS), np.uint64)]
+        self._keys = [np.zeros((0, KEYS), np.uint32)]
 
     def add(self, texts: Sequence[str]) -> None:
-        keys = np.zeros((len(texts), KEYS), np.uint64)
+        keys = np.zeros((len(texts), KEYS), np.uint32)
         with self._path.open("ab") as file:
             for row, (text, run) in enumerate(zip(texts, shingles(texts), strict=True)):
-                keys[row, : len(run)] = run[:KEYS]
+                keys[row, : len(run)] = run[:KEYS].astype(np.uint32)  # the low half is random
                 for part in (run.tobytes(), text.encode()):
                     self._offsets.append(self._offsets[-1] + file.write(part))
         self._keys.append(keys)
@@ -69,8 +69,11 @@ class StoryIndex:
         """For each text, the earlier ones that share most keys with it; rare keys count more."""
         self._keys = [np.concatenate(self._keys)]
         keys = self._keys[0].ravel()
-        order = np.argsort(keys, kind="stable").astype(np.uint32)
-        ordered = keys[order]
+        # Sorting each key together with its place is several times as fast as an argsort.
+        packed = keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint32)
+        packed.sort()
+        order, ordered = packed.astype(np.uint32), (packed >> 32).astype(np.uint32)
+        del packed
         place = np.empty_like(order)
         place[order] = np.arange(len(order), dtype=np.uint32)
         for start in range(0, len(keys), CHUNK * KEYS):

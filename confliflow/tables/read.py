@@ -143,9 +143,12 @@ def _xlsx(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
         return str(cell)
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             sheets = [
-                [list(map(as_typed, row)) for row in book.get_sheet_by_name(name).to_python()]
+                [
+                    list(map(as_typed, row))
+                    for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                ]
                 for name in book.sheet_names
             ]
     except CalamineError as error:

@@ -92,11 +92,31 @@ def test_the_day_is_the_outlets_own():
     assert read(html, source=Source(URL, timezone="America/Mexico_City"))["date"] == "2024-03-31"
 
 
+def test_with_no_time_zone_the_domain_places_a_utc_timestamp_and_no_other():
+    def day(stamp, url):
+        return read(page(head=meta("article:published_time", stamp)), url)["date"]
+
+    assert day("2024-04-01T02:30:00Z", "https://example.com.mx/nota") == "2024-03-31"
+    assert day("2024-04-01T02:30:00Z", URL) == "2024-04-01"
+    assert day("2024-04-01T23:30:00-07:00", "https://example.com.mx/nota") == "2024-04-01"
+
+
 def test_a_wrong_charset_header_does_not_win():
     html = page(body=["La “extorsión” creció. " + prose(1)], head='<meta charset="windows-1252">')
     assert read(html.encode("cp1252"), content_type="text/html; charset=UTF-8")["text"].startswith(
         "La “extorsión”"
     )
+
+
+def test_teasers_and_links_inside_the_body_are_left_out():
+    teasers = ["Le puede interesar: otra nota del día", '<a href="/b">Un titular de otra nota</a>']
+    assert read(page(body=[prose(1), *teasers, prose(2)]))["text"] == f"{prose(1)}\n{prose(2)}"
+
+
+def test_a_body_that_an_advertisement_cuts_in_two_is_whole():
+    parts = (f'<div><div class="article__body"><p>{prose(n, 300)}</p></div></div>' for n in (1, 2))
+    html = page(body=[], byline="<div>Publicidad</div>".join(parts))
+    assert read(html)["text"] == f"{prose(1, 300)}\n{prose(2, 300)}"
 
 
 def test_a_brief_has_each_paragraph_once():

@@ -2,7 +2,7 @@ import numpy as np
 
 from confliflow import propagate
 from confliflow.demo.writer import labelled_briefs
-from confliflow.finetuning.spreading import neighbour_walk, spread
+from confliflow.finetuning.spreading import agreement, neighbour_walk, spread
 from confliflow.settings import PropagateSettings
 from tests.kit import load, save
 
@@ -24,6 +24,11 @@ def test_several_labels_spread_together_within_a_cluster():
     votes, reached = spread(neighbour_walk(points, 3), np.array([[1, 1], *[NONE] * 6, [0, 1]]))
     assert reached.all()
     np.testing.assert_allclose(votes, [[1, 1]] * 4 + [[0, 1]] * 4)
+
+
+def test_split_votes_are_not_a_confident_none():
+    votes = np.array([[0.4, 0.3, 0.3], [0.1, 0, 0], [0.8, 0.2, 0]])
+    np.testing.assert_allclose(agreement(votes, votes >= 0.5), [0, 0.9, 0.8], atol=1e-9)
 
 
 def test_propagated_rows_carry_their_origin_and_confidence(tiny, briefs, tmp_path):
