@@ -2,7 +2,7 @@
 
 python benchmarks/relevance.py DATA [--half tune]
 
-DATA holds the folders `labelled` and `corpus` that docs/benchmarks.md describes. Sections and
+DATA holds the folders `labelled`, `corpus`, `pages` and `discovery` that docs/benchmarks.md describes. Sections and
 topics are rough truth. A hash of each text deals it to the `tune` or the `report` half.
 """
 
@@ -14,12 +14,15 @@ import time
 from pathlib import Path
 
 import pyarrow as pa
+from lxml import etree
 
 import confliflow
+from confliflow.crawlers.archive import read_pages
+from confliflow.crawlers.article import read_article
 from confliflow.files import short_hash
 from confliflow.preprocessing.keywords import Matcher, load_keywords
 from confliflow.preprocessing.relevance import weigh
-from confliflow.settings import FilterSettings
+from confliflow.settings import ExtractSettings, FilterSettings
 from confliflow.tables import read_table, texts_of, write_table
 
 SECTIONS = {"policiaca": True} | dict.fromkeys(
@@ -46,6 +49,27 @@ def samples(data: Path) -> dict[str, list[tuple[str, str, bool]]]:
         + [(r["Headline"], r["text"], TOPICS[r["Topic"]]) for r in topics if r["Topic"] in TOPICS],
         "en": crime,
     }
+
+
+def model_labelled(data: Path) -> dict[str, list[tuple[str, str, bool]]]:
+    """Pages and feed items that a language model labelled from their headlines. None was tuned on."""
+    items = list(etree.parse(data / "discovery" / "rss-elpais-brasil.xml").iter("item"))
+    found = {"en": [], "pt": []}
+    for row in read_table(
+        Path(__file__).with_name("relevance_model_labelled.csv"), ["item"]
+    ).to_pylist():
+        if row["source"] == "pages":
+            page = next(read_pages(data / "pages" / f"{row['item']}.html.gz", ""))
+            article = read_article(page, None, ExtractSettings())
+            title, text = article["title"], article["text"]
+        else:
+            item = items[int(row["item"])]
+            title, text = (
+                item.findtext("title"),
+                re.sub("<[^>]*>", " ", item.findtext("{*}encoded")),
+            )
+        found[row["language"]].append((title, text, row["relevant"] == "1"))
+    return {f"{language}, model-labelled": rows for language, rows in found.items()}
 
 
 def in_half(rows: list[tuple[str, str, bool]], half: str) -> list[tuple[str, str, bool]]:
@@ -91,8 +115,8 @@ def main() -> None:
             later / "irrelevant_keywords_spanish_v4.txt",
         ),
     }
-    for language, rows in samples(args.data).items():
-        rows = in_half(rows, args.half)
+    halves = {language: in_half(rows, args.half) for language, rows in samples(args.data).items()}
+    for language, rows in (halves | model_labelled(args.data)).items():
         for name, settings in (
             lists.items() if language == "es" else [("default", lists["default"])]
         ):

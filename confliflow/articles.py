@@ -37,7 +37,8 @@ def article_table(rows: Iterable[Mapping[str, Any]], *extra: str) -> pa.Table:
 def detect_language(text: str) -> str | None:
     from resiliparse.parse.lang import detect_fast
 
-    ranks = dict(detect_fast(text[:LANGUAGE_SAMPLE_CHARACTERS].lower(), n_results=4))
+    likeliest: Any = detect_fast(text[:LANGUAGE_SAMPLE_CHARACTERS].lower(), n_results=4)
+    ranks: dict[str, int] = dict(likeliest)
     # Spanish is easily taken for Galician, and Galician is rarely what users bring.
     return min(
         ranks,

@@ -21,7 +21,8 @@ from confliflow.tables import column, read_table, texts_of, with_columns
 ORIGIN = "label_origin"
 PROPAGATED = "propagated"
 SEPARATOR = re.compile(r"[;|]")
-FLAGS = {"0": 0, "0.0": 0, "false": 0, "falso": 0, "1": 1, "1.0": 1, "true": 1, "verdadero": 1}
+FLAGS = {"0": 0, "false": 0, "falso": 0, "1": 1, "true": 1, "verdadero": 1, "verdadeiro": 1}
+BLANKS = ("NA", "NaN", "nan", "#N/A")  # as R, pandas and Excel write them
 MAX_LABELS = 1000
 
 Kind = Literal["multi", "single", "flags"]
@@ -196,11 +197,9 @@ def _parse(cell: Any, path: Path, row: int, name: str) -> list[str] | str | None
 
 
 def _spelling(label: Any) -> str:
-    if label is None or label != label:  # NaN is how pandas writes a blank
-        return ""
-    if isinstance(label, float) and label.is_integer():
-        label = int(label)
-    return unicodedata.normalize("NFC", " ".join(str(label).split()))
+    spelt = "" if label is None else unicodedata.normalize("NFC", " ".join(str(label).split()))
+    # pandas writes whole numbers as 1.0 in a column that has blanks.
+    return "" if spelt in BLANKS else re.sub(r"^(\d+)\.0$", r"\1", spelt)
 
 
 def _kind(cells: list[Any]) -> Kind:

@@ -148,7 +148,7 @@ def build_encoder(family, folder, head=True):
     texts = [row["text"] for row in labelled_briefs(300)] + WORDS
     splitter = tokenizers.pre_tokenizers.BertPreTokenizer()
     words = sorted({word for text in texts for word, _ in splitter.pre_tokenize_str(text)})
-    letters = sorted(set("".join(texts)) | set("abcdefghijklmnopqrstuvwxyz[]KW"))
+    letters = sorted(set("".join(words)) | set("abcdefghijklmnopqrstuvwxyz[]KW"))
     if family == "xlm-roberta":
         pieces = [
             "<s>",

@@ -36,6 +36,14 @@ def test_a_blank_cell_is_masked_and_an_empty_list_is_none(tmp_path):
     assert labels.faults() == [None, None, "not coded"]
 
 
+def test_blanks_and_numbers_as_r_and_pandas_write_them(tmp_path):
+    assert read(tmp_path, "text,who\na,2.0\nb,NA\nc,2\n").table["who"].to_pylist() == [
+        "2",
+        None,
+        "2",
+    ]
+
+
 def test_columns_in_another_order_are_joined_by_name(tmp_path):
     first = read(tmp_path, "text,x,y\na,1,0\n", "x", "y")
     second = read(tmp_path, "Y,text,X\n0,a,1\n", like=first.components)

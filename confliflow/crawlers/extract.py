@@ -62,7 +62,7 @@ def read_articles(
     )
     first = list(islice(pages, PARALLEL_FROM_PAGES))
     workers = Parallel(
-        n_jobs=-1 if len(first) == PARALLEL_FROM_PAGES else 1,
+        n_jobs=-1 if len(first) == PARALLEL_FROM_PAGES else None,
         return_as="generator",
         batch_size=16,
         initializer=exit_with,

@@ -28,7 +28,9 @@ def fetch(sources: Sequence[Source], archive: Path, settings: CrawlSettings) -> 
     """Crawl, and return the record to close the crawl with: its time, and each source's report."""
     order = json.dumps(asdict(Order(tuple(sources), settings, archive, os.getpid())), default=str)
     command = [sys.executable, "-P", "-m", "confliflow.crawlers.spider"]
-    spider = subprocess.run(command, input=order, stdout=subprocess.PIPE, text=True, check=False)
+    spider = subprocess.run(
+        command, input=order, stdout=subprocess.PIPE, text=True, check=False, start_new_session=True
+    )
     reports = json.loads(spider.stdout) if spider.returncode == 0 else []
     if len(reports) != len(sources):
         raise ConfliflowError("The crawl stopped early. Its pages are kept: run it again to go on.")

@@ -4,6 +4,8 @@ import time
 from collections.abc import Generator
 from pathlib import Path
 
+from joblib import parallel_config
+
 from confliflow.crawlers.archive import Archive
 from confliflow.crawlers.fetch import fetch, tally_of
 from confliflow.crawlers.health import alerts
@@ -14,6 +16,8 @@ from confliflow.progress import log
 from confliflow.project import Project
 from confliflow.store import Artifact
 from confliflow.tally import Tally
+
+MANY_PAGES = 1000
 
 
 def crawl_and_extract(project: Project, inputs: Inputs) -> Generator[str, None, list[Path]]:
@@ -41,7 +45,9 @@ def crawl_and_extract(project: Project, inputs: Inputs) -> Generator[str, None, 
     crawled = as_task("crawl", crawl) if inputs.sources else []
     yield "crawl"
 
-    extracted = as_task("extract", extract) if crawled or inputs.pages else []
+    # Many small sources are worth worker processes together, though none is alone.
+    with parallel_config(n_jobs=-1 if crawled and crawled[0].tally.rows_out > MANY_PAGES else 1):
+        extracted = as_task("extract", extract) if crawled or inputs.pages else []
     if crawled:
         archive.close_crawl(dict(crawled[0].tally.figures), fresh)
         for alert in alerts(archive.crawls()):

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.request import getproxies
 
 from confliflow.errors import ConfliflowError
 from confliflow.processes import exit_with
@@ -26,6 +27,10 @@ def prefect_api(home: Path) -> Iterator[None]:
         yield
         return
     home.mkdir(parents=True, exist_ok=True)
+    # Prefect's client would otherwise send its loopback requests to the user's proxy.
+    bypassed = getproxies().get("no", "").split(",")
+    if getproxies() and "127.0.0.1" not in bypassed:
+        os.environ["no_proxy"] = ",".join(filter(None, [*bypassed, "127.0.0.1"]))
     password = f"confliflow:{secrets.token_urlsafe()}"
     environment = os.environ | {
         "PREFECT_HOME": str(home),
@@ -41,6 +46,7 @@ def prefect_api(home: Path) -> Iterator[None]:
             pass_fds=[listener.fileno()],
             stdout=log,
             stderr=log,
+            start_new_session=True,  # it must outlast Ctrl-C, to record how the run ended
         )
     try:
         with _connected(url, password, home):

@@ -1,7 +1,8 @@
 """Reading the articles that users already hold into the article table's columns."""
 
+import re
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from confliflow.settings import CleanSettings, outlet_of
 from confliflow.tables import TABLE_KINDS, find_column, read_batches, texts_of, with_columns
 
 IMPORT_KINDS = (*TABLE_KINDS, *DOCUMENT_KINDS)
+SPREADSHEET_EPOCH = date(1899, 12, 30)  # a date cell that lost its format counts days from here
 SPANISH_OR_PORTUGUESE = ("publicad", "actualizad", "atualizad", " a las ", " às ")
 
 
@@ -34,7 +36,7 @@ def import_batches(path: Path, origin: str, settings: CleanSettings) -> Iterator
         }
         if day_first is None:
             day_first = _day_first(given["date"], path)
-        days = [written and read_day(written, day_first) for written in given["date"]]
+        days = [written and _read_cell(written, day_first) for written in given["date"]]
         given["date_source"] = list(map(_date_source, days, given["date"], given["date_source"]))
         given["date"] = [str(day) if day else None for day in days]
         given["origin"] = [known or origin for known in given["origin"]]
@@ -49,6 +51,12 @@ def import_batches(path: Path, origin: str, settings: CleanSettings) -> Iterator
 def _is_ours(path: Path) -> bool:
     """An article table that a stage wrote keeps its text under `text`, whatever the user's do."""
     return {*COLUMNS} <= {*next(read_batches(path, ())).column_names}
+
+
+def _read_cell(written: str, day_first: bool | None) -> date | None:
+    if serial := re.fullmatch(r"(\d{5})(\.\d+)?", written):
+        written = str(SPREADSHEET_EPOCH + timedelta(int(serial[1])))
+    return read_day(written, day_first)
 
 
 def _day_first(dates: list[Any], path: Path) -> bool | None:

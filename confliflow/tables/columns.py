@@ -22,9 +22,13 @@ def find_column(wanted: str, names: Iterable[str]) -> str | None:
     present = list(names)
     if wanted in present:
         return wanted
-    folded = {name.strip().casefold(): name for name in reversed(present)}
-    spellings = (wanted.casefold(), *ALIASES.get(wanted, ()))
+    folded = {_plain(name): name for name in reversed(present)}
+    spellings = (_plain(wanted), *ALIASES.get(wanted, ()))
     return next((folded[spelling] for spelling in spellings if spelling in folded), None)
+
+
+def _plain(name: str) -> str:
+    return "_".join(name.casefold().replace("-", " ").split())
 
 
 def column(table: pa.Table, name: str) -> list[Any]:

@@ -196,15 +196,17 @@ def test_a_crawl_that_stops_at_max_pages_says_so_and_goes_on(site, crawled):
     assert sorted(first + crawled(site.url + "/rss", max_pages=4)[0]) == [f"/{n}" for n in range(7)]
 
 
-def test_a_redesign_that_empties_every_body_raises_an_alert(site, crawled):
+def test_a_redesign_that_empties_every_body_raises_an_alert(site, crawled, tmp_path):
     site.pages["/rss"] = feed(site.publish("/a", "/b", "/c"))
     assert crawled(site.url + "/rss")[1].figures["alerts"] == []
+    assert load(tmp_path / "state" / "coverage.csv")[-1]["status"] == "covered"
     site.pages |= {
         "/rss": feed(["/d", "/e", "/f"]),
         **{f"/{name}": page(body=[]) for name in "def"},
     }
     (alert,) = crawled(site.url + "/rss")[1].figures["alerts"]
     assert "only 0 of 3 new pages hold an article" in alert
+    assert load(tmp_path / "state" / "coverage.csv")[-1]["status"] == "missing"
 
 
 def test_after_kill_9_no_article_is_lost_or_doubled(site, crawled, tmp_path):

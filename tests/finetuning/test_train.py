@@ -71,6 +71,14 @@ def test_predict_gives_one_row_for_each_row_in_order(model, tmp_path):
     assert set(coded[1].values()) == {1, None}
 
 
+def test_no_rows_in_give_no_rows_out(model, tmp_path):
+    (tmp_path / "in.csv").write_text("text\n")
+    predict(model, tmp_path / "in.csv", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split() == [
+        "text,what,what_scores,where,where_scores,armed,armed_scores"
+    ]
+
+
 def test_the_last_sentence_of_a_long_article_is_read(model):
     (row,) = Coder.load(model).code([f"{prose(1, 900)} kidnapped Cali"])
     (without,) = Coder.load(model).code([f"{prose(1, 900)} calle Cali"])

@@ -25,7 +25,7 @@ sys.addaudithook(hook)
 EMBEDDED = {"PREFECT_API_URL": "", "PREFECT_API_AUTH_STRING": ""}
 
 
-def test_the_demo_runs_without_calling_out_and_reruns_without_torch(tiny, tmp_path):
+def test_the_demo_runs_without_calling_out_and_reruns_without_torch(tiny, site, tmp_path):
     cached = tmp_path / "hub" / "models--example--tiny"
     shutil.copytree(tiny, cached / "snapshots" / ("a" * 40))
     (cached / "refs").mkdir()
@@ -49,6 +49,8 @@ def test_the_demo_runs_without_calling_out_and_reruns_without_torch(tiny, tmp_pa
         ["socket.bind", "127.0.0.1"]
     ] * 2
 
+    # A proxy is for outlets, not for the run's own server. This one would answer 404.
+    env |= {"http_proxy": site.url, "no_proxy": "", "NO_PROXY": ""}
     second = command(
         "demo", tmp_path / "demo", env=env, code="import sys; sys.modules['torch'] = None"
     )

@@ -105,6 +105,7 @@ def test_the_order_of_day_and_month_is_proven_given_or_asked_for(cleaned):
         ]
 
     assert dates("03/04/2024", "03/14/2024") == ["2024-03-04", "2024-03-14"]
+    assert dates("45355") == ["2024-03-04"]
     assert dates("03/04/2024", date_order="day-first") == ["2024-04-03"]
     with pytest.raises(ConfliflowError, match="'03/04/2024' can be read day first or month first"):
         dates("03/04/2024")

@@ -86,6 +86,20 @@ def test_a_new_vocabulary_is_trained_from_scratch(any_encoder, briefs, tmp_path)
     assert figures["loss_after"] < figures["loss_before"]
 
 
+def test_an_older_checkpoint_such_as_betos_loads(tiny, briefs, tmp_path):
+    base = tmp_path / "base"
+    AutoModelForMaskedLM.from_pretrained(tiny).config.save_pretrained(base)
+    torch.save(AutoModelForMaskedLM.from_pretrained(tiny).state_dict(), base / "pytorch_model.bin")
+    vocabulary = AutoTokenizer.from_pretrained(tiny).get_vocab()
+    (base / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)))
+    (base / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    older, usual = (
+        pretrain(briefs, tmp_path / "model", PretrainSettings(b, 1)).figures
+        for b in (str(base), tiny)
+    )
+    assert older["loss_before"] == usual["loss_before"]
+
+
 def test_a_base_with_no_mlm_head_is_refused(briefs, tmp_path):
     base = build_encoder("bert", tmp_path / "base", head=False)
     with pytest.raises(ConfliflowError, match="no masked-language-model head"):
