@@ -1,10 +1,11 @@
-"""Time and peak memory of `clean` and `filter` as the corpus grows.
+"""Time and peak memory of `clean`, `filter` and a step of `pretrain` as the corpus grows.
 
-python benchmarks/scale.py CLEANED 100000 1000000
+python benchmarks/scale.py CLEANED 100000 1000000 [--pretrain]
 
 Each synthetic article is twelve sentences drawn from CLEANED, and every tenth is a near-copy.
 """
 
+import argparse
 import os
 import random
 import subprocess
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from confliflow.settings import DISTILMBERT
 from confliflow.tables import read_table, table_writer, texts_of
 from confliflow.tables.read import in_batches
 
@@ -36,11 +38,16 @@ def measured(*arguments: object) -> str:
 
 
 def main() -> None:
-    lines = (line for text in texts_of(read_table(sys.argv[1])) for line in text.split("\n"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cleaned")
+    parser.add_argument("counts", type=int, nargs="+")
+    parser.add_argument("--pretrain", action="store_true")
+    args = parser.parse_args()
+    lines = (line for text in texts_of(read_table(args.cleaned)) for line in text.split("\n"))
     sentences = sorted(
         {sentence for line in lines for sentence in line.split(". ") if len(sentence) > 40}
     )
-    for count in map(int, sys.argv[2:]):
+    for count in args.counts:
         with tempfile.TemporaryDirectory() as name:
             raw, cleaned, kept = (
                 Path(name) / f"{file}.parquet" for file in ("raw", "clean", "kept")
@@ -48,7 +55,13 @@ def main() -> None:
             with table_writer(raw) as writer:
                 for batch in in_batches(articles(sentences, count)):
                     writer.add(pa.Table.from_pylist(batch))
-            results = measured("clean", raw, "-o", cleaned), measured("filter", cleaned, "-o", kept)
+            results = [
+                measured("clean", raw, "-o", cleaned),
+                measured("filter", cleaned, "-o", kept),
+            ]
+            if args.pretrain:
+                one_step = ("--base", DISTILMBERT, "--steps", 1, "-o", Path(name) / "model")
+                results.append(measured("pretrain", cleaned, *one_step))
         print(f"{count:,} articles: {'; '.join(results)}", flush=True)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
-from confliflow.crawlers.urls import Shape, absolute, page_number
+from confliflow.crawlers.urls import Shape, absolute, page_number, shape_of
 
 MAX_SITEMAP_BYTES = 60_000_000  # the sitemap protocol allows 50 MiB
 XML_ROOT = re.compile(rb"<(?:\w+:)?(urlset|sitemapindex|rss|feed|RDF|html|body)[\s>]", re.I)
@@ -34,6 +34,11 @@ class Link:
     role: Literal["index", "article", "page", "next"]
     published: str | None = None
     modified: str | None = None
+
+    @property
+    def is_story(self) -> bool:
+        """Whether it is taken for an article before it is fetched."""
+        return self.role == "article" or (self.role == "page" and shape_of(self.url) == "article")
 
 
 def read_index(body: bytes, url: str) -> list[Link] | None:

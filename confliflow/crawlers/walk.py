@@ -26,6 +26,7 @@ from confliflow.settings import Source
 MAX_DEPTH = 3
 MAX_LISTINGS = 10_000
 MAX_FAILED_CRAWLS = 5
+FEW_DEAD_LINKS = 2
 OVER_LIMIT = "over max_pages"
 
 
@@ -54,7 +55,7 @@ class Walk:
         self.seen: set[str] = set()
         self.new: set[str] = set()
         self.sitemaps: dict[str, str] = {}
-        self.listings = 0
+        self.listings = self.indexes = self.dead_links = 0
         self.rejected = Counter[str]()
         self.problems: list[str] = []
         self.missed_links = False  # a listing or index went unread
@@ -73,7 +74,10 @@ class Walk:
         elif self.rejected[OVER_LIMIT]:
             self._note(f"stopped at max_pages ({self.max_pages:,}); the next crawl goes on", True)
         reached = self.new or any(why.startswith(("already", "outside")) for why in +self.rejected)
-        if not (self.problems or reached or self.is_routine):
+        if self.dead_links > max(len(self.new), FEW_DEAD_LINKS):
+            self._note(f"{self.dead_links:,} new links to articles lead nowhere", False)
+        # A feed that has worked before may be empty on a quiet day. A section never is.
+        if not (self.problems or reached or (self.is_routine and self.indexes)):
             self._note("no link led to an article", True)
         self.memory.walked = None if self.missed_links else repr(self.source)
         self.memory.sitemaps |= {} if self.missed_links else self.sitemaps
@@ -112,10 +116,9 @@ class Walk:
             return
         # The ways in come first. Then articles, newest first, in case a limit cuts in.
         day = read_day(visit.link.published or visit.link.modified or "")
-        is_page = visit.link.role == "article" or urls.shape_of(visit.link.url) == "article"
         rank = (
             visit.depth > 0 or visit.link.role == "next",
-            not is_page,
+            not visit.link.is_story,
             -day.toordinal() if day else 0,
         )
         self.queue.put_nowait((*rank, next(self.order), visit))
@@ -136,7 +139,7 @@ class Walk:
         objection = self._objection(link, shape)
         if objection is None:
             self._add(visit)
-        elif link.role == "article" or shape == "article":
+        elif link.is_story:
             self.seen.add(key)
             self.rejected[objection] += 1
 
@@ -145,7 +148,10 @@ class Walk:
         changed = read_day(link.modified or "")
         if urls.site_of(link.url) != self.site:
             return "off the site"
-        if not urls.is_wanted_section(self.source, urls.sections_in(link.url, shape == "listing")):
+        sections = urls.sections_in(link.url, shape == "listing")
+        if sections and shape == "unknown":  # it may be a section's own page
+            sections = urls.sections_in(link.url, True)
+        if not urls.is_wanted_section(self.source, sections):
             return "outside the sections"
         # The exact day depends on the time zone, and extraction settles it.
         if not urls.is_wanted_day(self.source, day, 1) or not urls.is_wanted_day(
@@ -211,6 +217,7 @@ class Walk:
 
     def _read_index(self, visit: Visit, entries: list[Link]) -> None:
         self.listings += 1
+        self.indexes += 1
         # A day alone cannot tell whether a sitemap changed again after it was read.
         if visit.link.modified and ":" in visit.link.modified:
             self.sitemaps[visit.link.url] = visit.link.modified
@@ -259,6 +266,7 @@ class Walk:
             self.rejected[refusal.reason] += 1
         if is_way_in or refusal.reason in (OVER_LIMIT, "disallowed by robots.txt"):
             return
+        self.dead_links += link.is_story and link.url not in self.memory.failures
         # A feed may announce a page just before it exists, so a 404 is tried again too.
         worth_retrying = refusal.passing or refusal.reason == "HTTP 404"
         cost = 0 if isinstance(refusal, HostDown) else 1 if worth_retrying else MAX_FAILED_CRAWLS

@@ -189,6 +189,14 @@ def test_a_page_that_failed_is_fetched_later_even_if_no_longer_listed(site, craw
     assert (paths, statuses(tally)) == (["/down"], ["finished"])
 
 
+def test_an_outlet_whose_links_die_or_vanish_does_not_pass_as_finished(site, crawled):
+    sources = (site.url + "/rss", site.url + "/s")
+    site.pages |= {"/rss": feed(site.publish("/a")), "/s": listing(site.publish("/b"))}
+    assert statuses(crawled(*sources)[1]) == ["finished", "finished"]
+    site.pages |= {"/rss": feed(["/a", "/x", "/y", "/z"]), "/s": listing([])}
+    assert statuses(crawled(*sources)[1]) == ["incomplete", "failed"]
+
+
 def test_a_crawl_that_stops_at_max_pages_says_so_and_goes_on(site, crawled):
     site.pages["/rss"] = feed(site.publish(*(f"/{n}" for n in range(7))))
     first, tally = crawled(site.url + "/rss", max_pages=4)

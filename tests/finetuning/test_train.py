@@ -11,7 +11,7 @@ from confliflow.finetuning.examples import read_examples
 from confliflow.settings import LabelSettings, TrainSettings
 from tests.kit import command, killed_before_renaming, load, prose, save
 
-QUICK = TrainSettings(epochs=12, learning_rate=2e-3)
+QUICK = TrainSettings(epochs=25, learning_rate=2e-3, length=18)
 
 
 def examples(count, seed):
