@@ -44,7 +44,9 @@ def meter(what: str, unit: str, start: float = 0.0) -> Iterator[Callable[[float,
         units += more
         now = time.monotonic()
         elapsed = max(now - began, 1e-6)
-        line = f"{what}: {units:,} {unit}, {units / elapsed:,.0f} a second"
+        line = (
+            f"{what}: {units:,} {unit}, {units / elapsed:,.{int(units < 10 * elapsed)}f} a second"
+        )
         if share > start:
             left = max(1 - share, 0) * elapsed / (share - start)
             line += f", {min(share, 1):.0%} done, {tqdm.format_interval(left)} left"
