@@ -75,6 +75,7 @@ def _connected(url: str, password: str, home: Path) -> Iterator[None]:
         settings.PREFECT_API_URL: url,
         settings.PREFECT_API_AUTH_STRING: password,
         settings.PREFECT_HOME: home,
+        settings.PREFECT_LOCAL_STORAGE_PATH: home / "storage",  # failures are written there
     }
     with settings.temporary_settings(values):
         try:
