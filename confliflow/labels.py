@@ -119,6 +119,10 @@ class Labels:
             for text, row in zip(self.texts, cells, strict=True)
         ]
 
+    @property
+    def is_usable_gold(self) -> np.ndarray:
+        return ~self.propagated & np.array([fault is None for fault in self.faults()], bool)
+
     def disputed(self) -> list[list[int]]:
         """The numbers of the rows that hold one text under different labels."""
         rows: dict[str, list[int]] = {}

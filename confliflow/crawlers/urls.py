@@ -39,14 +39,28 @@ GENERIC_FOLDERS = re.compile(
     r"|posts?|category|categorias?|seccion|secciones|secao|section|editoria|page|pagina|index php"
 )
 
-TIMEZONES = {"es": "Europe/Madrid", "pt": "Europe/Lisbon"} | {
-    domain: f"America/{city}"
-    for domain, city in re.findall(
-        r"(\w\w) (\S+)",
-        "ar Argentina/Buenos_Aires bo La_Paz br Sao_Paulo cl Santiago co Bogota cr Costa_Rica "
-        "cu Havana do Santo_Domingo ec Guayaquil gt Guatemala hn Tegucigalpa mx Mexico_City "
-        "ni Managua pa Panama pe Lima py Asuncion sv El_Salvador uy Montevideo ve Caracas",
-    )
+TIMEZONES = {
+    "ar": "America/Argentina/Buenos_Aires",
+    "bo": "America/La_Paz",
+    "br": "America/Sao_Paulo",
+    "cl": "America/Santiago",
+    "co": "America/Bogota",
+    "cr": "America/Costa_Rica",
+    "cu": "America/Havana",
+    "do": "America/Santo_Domingo",
+    "ec": "America/Guayaquil",
+    "es": "Europe/Madrid",
+    "gt": "America/Guatemala",
+    "hn": "America/Tegucigalpa",
+    "mx": "America/Mexico_City",
+    "ni": "America/Managua",
+    "pa": "America/Panama",
+    "pe": "America/Lima",
+    "pt": "Europe/Lisbon",
+    "py": "America/Asuncion",
+    "sv": "America/El_Salvador",
+    "uy": "America/Montevideo",
+    "ve": "America/Caracas",
 }
 
 _suffixes = tldextract.TLDExtract(

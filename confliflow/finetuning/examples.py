@@ -31,14 +31,14 @@ def read_examples(labels: Place, dev: Place | None, settings: LabelSettings) -> 
         log.warning("%s: rows %s give one text different labels", labels, same)
     reasons = rows.faults()
     if dev is None:
-        gold = np.flatnonzero(~rows.propagated & np.array([r is None for r in reasons])).tolist()
+        gold = np.flatnonzero(rows.is_usable_gold).tolist()
         texts = rows.texts
         for row, side in zip(gold, deal_sides([texts[g] for g in gold], SHARES, {}), strict=True):
             reasons[row] = "set aside as dev" if side == "dev" else None
         tuning = rows.where([reason == "set aside as dev" for reason in reasons])
     else:
         tuning = read_labels(dev, settings, like=rows.components)
-        tuning = tuning.where(~tuning.propagated & np.array([f is None for f in tuning.faults()]))
+        tuning = tuning.where(tuning.is_usable_gold)
     if not len(tuning):
         raise ConfliflowError(
             f"{dev or labels} has too few different gold rows to choose an epoch on. Label more."

@@ -32,7 +32,7 @@ def propagate(
     """
     check_output(out)
     given = read_labels(labels, columns)
-    gold = given.where(~given.propagated & np.array([f is None for f in given.faults()]))
+    gold = given.where(given.is_usable_gold)
     articles = read_table(corpus)
     pool, rejected = _pool(articles, set(gold.texts), settings.max_articles)
     if not len(gold) or rejected["no text"] == len(articles):

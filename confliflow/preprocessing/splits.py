@@ -26,7 +26,7 @@ def seal_labels(labels: Path, settings: LabelSettings, seal: Path) -> None:
     """Give each newly labelled text a side. Texts stay sealed after their labels are removed."""
     rows = read_labels(labels, settings)
     sides = read_seal(seal)
-    usable = [tidy(text) for text, why in zip(rows.texts, _faults(rows), strict=True) if not why]
+    usable = [tidy(text) for text in rows.where(rows.is_usable_gold).texts]
     new = sorted(set(usable) - sides.keys())
     dealt = dict(zip(new, deal_sides(new, SHARES, sides), strict=True)) if new else {}
     sides |= {text: side for text, side in dealt.items() if side}

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from transformers import AutoTokenizer
 
-from confliflow import hub
 from confliflow.files import FOLDER_LABEL, Places, atomic_folder, digest, find_files, short_hash
 from confliflow.modeling.encoder import Windows
 from confliflow.modeling.hardware import team
@@ -24,12 +23,12 @@ class Corpus:
     digest: str
 
 
-def prepare(places: Places, folder: Path, settings: PretrainSettings) -> Corpus:
+def prepare(places: Places, folder: Path, settings: PretrainSettings, revision: str) -> Corpus:
     """Tokenise into `folder`, unless an earlier run left the same tokens there."""
     paths = find_files(places, TABLE_KINDS)
     length = min(settings.length, settings.batch_tokens)
     content = short_hash(*map(digest, paths))
-    key = short_hash(content, hub.revision(settings.base), f"{length} {settings.new_vocabulary}")
+    key = short_hash(content, revision, f"{length} {settings.new_vocabulary}")
     label = folder / FOLDER_LABEL
     windows = Windows.load(settings.base, length)
     with team().main_process_first():

@@ -56,7 +56,8 @@ def pretrain(corpus: Places, out: Place, settings: PretrainSettings = PretrainSe
     general = next(read_tables(settings.general)) if settings.general else None
     if not settings.new_vocabulary:
         hub.check_mlm_head(settings.base)
-    prepared = prepare(corpus, beside(out, "tokens"), settings)
+    revision = hub.revision(settings.base)
+    prepared = prepare(corpus, beside(out, "tokens"), settings, revision)
     blocks, windows, recipe = prepared.blocks, prepared.windows, RECIPES[settings.preset]
     network = _network(settings, windows.tokenizer, recipe)
 
@@ -68,7 +69,6 @@ def pretrain(corpus: Places, out: Place, settings: PretrainSettings = PretrainSe
         f"{name}_before": mean_loss(network, p) for name, p in probes.items()
     }
 
-    revision = hub.revision(settings.base)
     mask = Masker(windows.tokenizer, settings.whole_words)
 
     def masked_losses(batch: tuple[int, np.ndarray]) -> Iterator[torch.Tensor]:
