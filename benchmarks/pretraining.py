@@ -24,7 +24,8 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 import confliflow
 from confliflow import hub
 from confliflow.articles import first_copies
-from confliflow.modeling.encoder import Windows, load_network
+from confliflow.modeling.encoder import load_network
+from confliflow.modeling.windows import Windows
 from confliflow.pretraining.masking import Masker
 from confliflow.pretraining.objective import mean_loss
 from confliflow.settings import DISTILMBERT, MBERT, PretrainSettings

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from confliflow.files import short_hash
 from confliflow.tables import texts_of, with_columns
+from confliflow.tables.columns import concat
 
 COLUMNS = (
     "id",
@@ -53,6 +54,14 @@ def sample_rows(table: pa.Table, size: int | None, text: str = "text") -> pa.Tab
         return table
     lots = [short_hash("sample", value) for value in texts_of(table, text)]
     return table.take(np.sort(np.argsort(lots, kind="stable")[:size]))
+
+
+def sample_batches(batches: Iterable[pa.Table], size: int, text: str = "text") -> pa.Table:
+    """As `sample_rows`, without holding all the rows."""
+    sample = pa.table({})
+    for batch in batches:
+        sample = sample_rows(concat([sample, batch]), size, text)
+    return sample
 
 
 def first_copies(table: pa.Table, seen: set[str]) -> Iterator[bool]:

@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from confliflow.codebook import SEPARATOR, Codebook
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place
 from confliflow.settings import LabelSettings
@@ -20,12 +21,19 @@ from confliflow.tables import column, read_table, texts_of, with_columns
 
 ORIGIN = "label_origin"
 PROPAGATED = "propagated"
-SEPARATOR = re.compile(r"[;|]")
+PICKED_FOR = "picked_for"
 FLAGS = {"0": 0, "false": 0, "falso": 0, "1": 1, "true": 1, "verdadero": 1, "verdadeiro": 1}
 BLANKS = ("NA", "NaN", "nan", "#N/A")  # as R, pandas and Excel write them
 MAX_LABELS = 1000
 
 Kind = Literal["multi", "single", "flags"]
+
+
+class Thresholds(NamedTuple):
+    """The score that a row's likeliest label needs, and the score that its others need."""
+
+    first: float = 0.5
+    others: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,10 +63,11 @@ class Component:
                 targets[row] = [label in given for label in self.labels]
         return targets
 
-    def decide(self, scores: np.ndarray, threshold: float) -> np.ndarray:
+    def decide(self, scores: np.ndarray, thresholds: Thresholds = Thresholds()) -> np.ndarray:
+        is_first = scores.argmax(axis=1)[:, None] == np.arange(len(self.labels))
         if self.kind == "single":
-            return np.eye(len(self.labels), dtype=bool)[scores.argmax(axis=1)]
-        return scores >= threshold
+            return is_first
+        return scores >= np.where(is_first, *thresholds)
 
     def cells(self, chosen: np.ndarray, coded: np.ndarray) -> dict[str, pa.Array]:
         """The columns that say `chosen`, null in the rows that are not `coded`."""
@@ -73,14 +82,14 @@ class Component:
         return {self.name: pa.array(names, pa.list_(pa.string()), mask=~coded)}
 
     def predictions(
-        self, scores: np.ndarray, threshold: float, coded: np.ndarray
+        self, scores: np.ndarray, thresholds: Thresholds, coded: np.ndarray
     ) -> dict[str, pa.Array]:
         """Each label column, followed by its `<name>_scores`."""
         rounded = [pa.array(label, mask=~coded) for label in scores.astype(float).round(4).T]
         if self.kind != "flags":
             rounded = [pa.StructArray.from_arrays(rounded, self.labels, mask=pa.array(~coded))]
         columns: dict[str, pa.Array] = {}
-        cells = self.cells(self.decide(scores, threshold), coded)
+        cells = self.cells(self.decide(scores, thresholds), coded)
         for (name, chosen), values in zip(cells.items(), rounded, strict=True):
             columns |= {name: chosen, f"{name}_scores": values}
         return columns
@@ -152,9 +161,11 @@ def read_labels(
         table = with_columns(table, {"text": pa.array(texts_of(table, settings.text))})
     names = names or _label_columns(table, path)
     known = {name: component for component in like for name in component.columns}
+    codebook = settings.codebook and Codebook.read(Path(settings.codebook))
     components, flags = [], []
     for name in names:
         cells = [_parse(cell, path, row, name) for row, cell in enumerate(column(table, name), 1)]
+        cells = codebook.translate(name, cells, path) if codebook else cells
         kind = known[name].kind if like else _kind(cells)
         if kind == "flags":
             flags.append(name)
@@ -168,6 +179,19 @@ def read_labels(
     if flags:
         components.append(Component("+".join(flags), "flags", tuple(flags)))
     return Labels(table, tuple(components))
+
+
+def merged_components(files: Sequence[Labels]) -> list[Component]:
+    """The components of the first file, with the labels of all. Any may show one to be `multi`."""
+    merged = []
+    for own in files[0].components:
+        same = [c for labels in files for c in labels.components if c.name == own.name]
+        spelt = {label.casefold(): label for c in reversed(same) for label in c.labels}
+        kind: Kind = "multi" if any(c.kind == "multi" for c in same) else own.kind
+        merged.append(
+            own if kind == "flags" else Component(own.name, kind, tuple(sorted(spelt.values())))
+        )
+    return merged
 
 
 def _label_columns(table: pa.Table, path: Path) -> list[str]:

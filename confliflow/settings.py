@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args, get_type_hints
 from urllib.parse import urlsplit
 
 from confliflow.errors import ConfliflowError, suggest
@@ -17,6 +17,13 @@ MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DateOrder = Literal["day-first", "month-first"]
 Extractor = Literal["trafilatura", "newspaper3k"]
 Preset = Literal["default", "thesis"]
+TrainPreset = Literal["default", "3m", "thesis", "triggers"]
+AdapterForm = Literal["one-pass", "se", "pal", "none"]
+Loss = Literal["cross-entropy", "focal"]
+PropagatedUse = Literal["if-better", "always", "never"]
+Scheme = Literal["joint", "monolingual", "zero-shot", "targeted"]
+TaggerForm = Literal["crf", "softmax", "bilstm"]
+BaselineKind = Literal["tfidf", "svm"]
 KeywordList = Literal["default", "thesis", "none"]
 
 
@@ -25,6 +32,14 @@ def at_least(settings: object, **minimums: float) -> None:
         value = getattr(settings, name)
         if value is not None and not value >= minimum:
             raise ConfliflowError(f"{name} is {value}, but must be at least {minimum}.")
+
+
+def check_choices(settings: object) -> None:
+    """The command and the project file check these themselves, but Python callers need it."""
+    for name, kind in get_type_hints(type(settings)).items():
+        choices = [c for part in (kind, *get_args(kind)) for c in get_args(part) if type(c) is str]
+        if choices and (value := getattr(settings, name)) not in (*choices, None):
+            raise ConfliflowError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")
 
 
 @dataclass(frozen=True)
@@ -144,6 +159,7 @@ class LabelSettings:
 
     columns: tuple[str, ...] = ()
     text: str = "text"
+    codebook: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -172,7 +188,7 @@ class PretrainSettings:
 @dataclass(frozen=True)
 class PropagateSettings:
     neighbours: int = 10
-    min_confidence: float = 0.6
+    min_confidence: float = 0.5
     max_articles: int | None = None
 
     def __post_init__(self) -> None:
@@ -180,20 +196,55 @@ class PropagateSettings:
 
 
 @dataclass(frozen=True)
-class TrainSettings:
-    epochs: int = 6
-    batch_size: int = 16
-    learning_rate: float = 1e-4
-    length: int = 512
+class SampleSettings:
+    size: int = 100
+    candidates: int = 5000  # a random sample of the corpus, to pick from
     seed: int = 0
 
     def __post_init__(self) -> None:
+        at_least(self, size=1, candidates=1, seed=0)
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """What is None comes from the preset, or else from the size and length of the texts."""
+
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    length: int | None = None
+    seed: int = 0
+    preset: TrainPreset = "default"
+    adapters: AdapterForm | None = None
+    lexicon: bool | None = None
+    loss: Loss = "cross-entropy"
+    adapters_only: bool = False
+    propagated: PropagatedUse = "if-better"
+    keep_copies: bool = False
+    scheme: Scheme = "joint"
+    source_language: str = "en"
+    target_language: str | None = None
+    tagger: TaggerForm = "crf"
+    vectors: tuple[Path, ...] = ()  # .vec files, for the Bi-LSTM
+
+    def __post_init__(self) -> None:
         at_least(self, epochs=1, batch_size=1, learning_rate=1e-9, length=8, seed=0)
+        check_choices(self)
+        if self.scheme in ("monolingual", "targeted") and not self.target_language:
+            raise ConfliflowError(f"The scheme {self.scheme!r} needs a target language.")
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """Those that the scheme learns from. None are named if it learns from all."""
+        source, target = self.source_language.lower(), (self.target_language or "").lower()
+        named = {"monolingual": (target,), "zero-shot": (source,), "targeted": (source, target)}
+        return named.get(self.scheme, ())
 
 
 @dataclass(frozen=True)
 class PredictSettings:
     max_articles: int | None = None
+    int8: bool = True  # where the processor has instructions for it
 
     def __post_init__(self) -> None:
         at_least(self, max_articles=1)

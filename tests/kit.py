@@ -192,6 +192,37 @@ def build_encoder(family, folder, head=True):
     return str(folder)
 
 
+def sequences_of(model, texts):
+    from confliflow.modeling.windows import Windows
+
+    return [window for text in Windows.load(model, 512)(texts) for window in text]
+
+
+def tagged_rows(count, seed=0):
+    """Sentences with a trigger and a place, said to be in three languages by turns."""
+    dice, rows = random.Random(seed), []
+    for number in range(count):
+        place = dice.choice(["Cali", "Natal", "San Salvador"]).split()
+        trigger, kind = dice.choice([("kidnapped", "Kidnap"), ("murdered", "Life:Die")])
+        before, after = (dice.sample(WORDS, dice.randint(4, 12)) for _ in range(2))
+        tags = [
+            *["O"] * len(before),
+            f"B-{kind}",
+            "O",
+            "B-LOC",
+            *["I-LOC"] * (len(place) - 1),
+            *["O"] * len(after),
+        ]
+        rows.append(
+            {
+                "tokens": [*before, trigger, "en", *place, *after],
+                "tags": tags,
+                "language": ("en", "es", "pt")[number % 3],
+            }
+        )
+    return rows
+
+
 def still_running(processes):
     """Those of the processes that have not ended within ten seconds."""
 

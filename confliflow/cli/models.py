@@ -1,6 +1,5 @@
-"""Commands that train, apply and score models."""
+"""Commands that train and apply models."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,9 @@ from typer import Argument, Option, Typer
 import confliflow
 from confliflow.cli.options import (
     Base,
+    CodebookFile,
+    Dev,
+    KeepCopies,
     LabelColumns,
     LabelTable,
     Length,
@@ -21,17 +23,22 @@ from confliflow.cli.options import (
 from confliflow.progress import log
 from confliflow.settings import (
     MINILM,
+    AdapterForm,
+    BaselineKind,
     LabelSettings,
+    Loss,
     PredictSettings,
     Preset,
     PretrainSettings,
+    PropagatedUse,
     PropagateSettings,
+    Scheme,
+    TaggerForm,
+    TrainPreset,
     TrainSettings,
 )
 
 app = Typer()
-
-SHOWN_SCORES = ("accuracy", "precision", "recall", "f1", "match_ratio", "micro_f1", "macro_f1")
 
 
 @app.command()
@@ -88,13 +95,14 @@ def propagate(
     out: OutTable,
     label: LabelColumns = None,
     text: Annotated[str, Option(metavar="COL", help="The text column of LABELS.")] = "text",
+    codebook: CodebookFile = None,
     base: Base = MINILM,
     neighbours: int = PropagateSettings.neighbours,
     min_confidence: float = PropagateSettings.min_confidence,
     max_articles: MaxArticles = None,
 ) -> None:
     """Spread labels to unlabelled articles, and write both kinds for `train`."""
-    columns = LabelSettings(tuple(label or ()), text)
+    columns = LabelSettings(tuple(label or ()), text, codebook)
     settings = PropagateSettings(neighbours, min_confidence, max_articles)
     tally = confliflow.propagate(labels, corpus, out, columns, settings, base=base)
     log.info("%s", tally)
@@ -105,22 +113,92 @@ def propagate(
 def train(
     labels: LabelTable,
     out: OutFolder,
-    dev: Annotated[Path | None, Option(help="Picks the epoch. Default: 15% of LABELS.")] = None,
+    dev: Dev = None,
     text: TextColumn = "text",
     label: LabelColumns = None,
-    base: Base = MINILM,
-    epochs: int = TrainSettings.epochs,
-    batch_size: int = TrainSettings.batch_size,
-    learning_rate: float = TrainSettings.learning_rate,
-    length: Length = TrainSettings.length,
+    codebook: CodebookFile = None,
+    base: Annotated[
+        str, Option(metavar="MODEL", help="An encoder, or a trained model to go on from.")
+    ] = MINILM,
+    preset: Annotated[TrainPreset, Option(help="A paper's settings.")] = "default",
+    epochs: Annotated[int | None, Option(help="Default: 2 to 20, by the amount of text.")] = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    length: Annotated[int | None, Option(help="The most tokens in a window of a text.")] = None,
+    adapters: Annotated[AdapterForm | None, Option(help="Default: one-pass.")] = None,
+    adapters_only: Annotated[bool, Option("--adapters-only", help="Freeze the encoder.")] = False,
+    lexicon: Annotated[bool | None, Option(help="Let a linear model of words vote too.")] = None,
+    loss: Loss = TrainSettings.loss,
+    propagated: Annotated[
+        PropagatedUse, Option(help="When to learn from propagated rows.")
+    ] = TrainSettings.propagated,
+    keep_copies: KeepCopies = False,
+    scheme: Annotated[Scheme, Option(help="Which languages to learn from.")] = TrainSettings.scheme,
+    source_language: str = TrainSettings.source_language,
+    target_language: str | None = None,
+    tagger: Annotated[TaggerForm, Option(help="For token labels.")] = TrainSettings.tagger,
+    vectors: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Word vectors (.vec) for the Bi-LSTM.")
+    ] = None,
     seed: int = 0,
 ) -> None:
-    """Fine-tune an encoder with adapters. The form of the labels tells the task."""
-    columns = LabelSettings(tuple(label or ()), text)
-    settings = TrainSettings(epochs, batch_size, learning_rate, length, seed)
+    """Fine-tune a coder or a tagger. The form of the labels tells the task."""
+    settings = TrainSettings(
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        length=length,
+        seed=seed,
+        preset=preset,
+        adapters=adapters,
+        lexicon=lexicon,
+        loss=loss,
+        adapters_only=adapters_only,
+        propagated=propagated,
+        keep_copies=keep_copies,
+        scheme=scheme,
+        source_language=source_language,
+        target_language=target_language,
+        tagger=tagger,
+        vectors=tuple(vectors or ()),
+    )
+    columns = LabelSettings(tuple(label or ()), text, codebook)
     tally = confliflow.train(labels, out, columns, settings, dev=dev, base=base)
     log.info("%s", tally)
     log.info("Kept epoch %(epoch)d, with F1 %(dev_f1).3f on %(dev_rows)d dev rows", tally.figures)
+
+
+@app.command()
+def baseline(
+    labels: LabelTable,
+    rows: Annotated[Path, Argument(metavar="IN", help="The table to code.")],
+    out: OutTable,
+    kind: Annotated[BaselineKind, Option(help="svm reads the frozen --base.")] = "tfidf",
+    dev: Dev = None,
+    text: TextColumn = "text",
+    label: LabelColumns = None,
+    codebook: CodebookFile = None,
+    base: Base = MINILM,
+    keep_copies: KeepCopies = False,
+) -> None:
+    """Code rows with a linear model, to see what fine-tuning has to beat."""
+    columns = LabelSettings(tuple(label or ()), text, codebook)
+    tally = confliflow.baseline(
+        labels, rows, out, columns, kind, dev=dev, base=base, keep_copies=keep_copies
+    )
+    log.info("%s", tally)
+
+
+@app.command()
+def align(
+    source: Annotated[Path, Argument(help="Word vectors (.vec) to rotate.")],
+    target: Annotated[Path, Argument(help="Word vectors whose space they should share.")],
+    out: Annotated[Path, Option("--out", "-o", help="The .vec file to write.")],
+    dictionary: Annotated[Path | None, Option(help="Pairs of words. Default: equal ones.")] = None,
+) -> None:
+    """Rotate one language's word vectors into another's space, for the Bi-LSTM tagger."""
+    tally = confliflow.align(source, target, out, dictionary=dictionary)
+    log.info("Aligned %d words, starting from %d pairs", tally.rows_out, tally.figures["pairs"])
 
 
 @app.command()
@@ -129,28 +207,7 @@ def predict(
     rows: Tables,
     out: OutTable,
     text: TextColumn = "text",
+    int8: Annotated[bool, Option(help="8-bit products, where the processor has them.")] = True,
 ) -> None:
-    """Code rows with a trained model: one output row for each input row, in order."""
-    log.info("%s", confliflow.predict(model, rows, out, PredictSettings(), text=text))
-
-
-@app.command()
-def score(
-    gold: Path,
-    predicted: Path,
-    label: LabelColumns = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with scores by label.")] = False,
-) -> None:
-    """Score predictions against gold labels."""
-    scores = confliflow.score(gold, predicted, label or ())
-    if as_json:
-        print(json.dumps(scores, indent=2, ensure_ascii=False))
-        return
-    width = max(map(len, scores))
-    print(" " * width + "".join(f"{name:>13}" for name in (*SHOWN_SCORES, "rows")))
-    for name, of in scores.items():
-        cells = ("-" if of[shown] is None else f"{of[shown]:.3f}" for shown in SHOWN_SCORES)
-        skipped = f"  {of['rows_skipped']} rows skipped: empty on both sides" * bool(
-            of["rows_skipped"]
-        )
-        print(name.ljust(width) + "".join(f"{cell:>13}" for cell in (*cells, of["rows"])) + skipped)
+    """Code rows: one output row for each input row, in order. Run it again to resume."""
+    log.info("%s", confliflow.predict(model, rows, out, PredictSettings(int8=int8), text=text))

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from confliflow.labels import Component
+from confliflow.labels import Component, Thresholds
 
 PAPER_METRICS = ("accuracy", "precision", "recall", "f1", "match_ratio")
-THRESHOLDS = np.arange(0.05, 0.951, 0.05).round(2)
+STEPS = [step / 20 for step in range(1, 20)]
 
 
 def row_scores(gold: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
@@ -62,12 +62,20 @@ def measure(gold: np.ndarray, predicted: np.ndarray, labels: tuple[str, ...]) ->
     }
 
 
-def best_threshold(
+def best_thresholds(
     component: Component, gold: np.ndarray, scores: np.ndarray
-) -> tuple[float, float]:
-    """The threshold with the best example-based F1, and that F1. Ties go to the one nearest 0.5."""
-    f1 = {
-        float(threshold): mean(row_scores(gold, component.decide(scores, threshold))["f1"]) or 0.0
-        for threshold in sorted(THRESHOLDS, key=lambda threshold: abs(threshold - 0.5))
-    }
-    return max(f1.items(), key=lambda item: item[1])
+) -> tuple[Thresholds, float]:
+    """The thresholds with the best example-based F1, and that F1. Ties go to the nearest to 0.5."""
+
+    def f1(thresholds: Thresholds) -> float:
+        return mean(row_scores(gold, component.decide(scores, thresholds))["f1"]) or 0.0
+
+    def best(choices: list[Thresholds]) -> Thresholds:
+        # A lone peak is luck, so each choice is judged together with its neighbours.
+        own = np.array([f1(choice) for choice in choices])
+        smooth = np.convolve(np.pad(own, 1, "edge"), [0.25, 0.5, 0.25], "valid").round(9)
+        return choices[max(range(len(choices)), key=lambda n: (smooth[n], -abs(STEPS[n] - 0.5)))]
+
+    first = best([Thresholds(step, max(step, 0.5)) for step in STEPS]).first
+    chosen = best([Thresholds(first, max(step, first)) for step in STEPS])
+    return chosen, f1(chosen)

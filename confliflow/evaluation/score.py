@@ -2,24 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from confliflow.errors import ConfliflowError
 from confliflow.evaluation.metrics import measure
+from confliflow.evaluation.spans import score_spans
 from confliflow.files import Place
 from confliflow.labels import Component, Labels, read_labels
+from confliflow.progress import log
 from confliflow.settings import LabelSettings
 from confliflow.tables import texts_of
+from confliflow.tagged.read import has_token_labels
 
 Aligned = dict[Component, tuple[np.ndarray, np.ndarray]]
 
 
-def score(gold: Place, predicted: Place, columns: Sequence[str] = ()) -> dict[str, dict[str, Any]]:
+def score(
+    gold: Place,
+    predicted: Place,
+    columns: Sequence[str] = (),
+    *,
+    codebook: Path | None = None,
+    strict: bool = False,
+) -> dict[str, dict[str, Any]]:
     """The metrics of each label column, and of several 0/1 columns together as `a+b`."""
+    settings = LabelSettings(tuple(columns))
+    if has_token_labels(gold, settings):
+        return {next(iter(columns), "tags"): score_spans(gold, predicted, settings, strict)}
     scores = {}
-    for component, (wanted, given) in align(gold, predicted, columns).items():
+    for component, (wanted, given) in align(gold, predicted, columns, codebook).items():
         if component.kind == "flags":
             for place, name in enumerate(component.labels):
                 scores[name] = _binary(wanted[:, place], given[:, place])
@@ -28,14 +43,17 @@ def score(gold: Place, predicted: Place, columns: Sequence[str] = ()) -> dict[st
     return scores
 
 
-def align(gold: Place, predicted: Place, columns: Sequence[str] = ()) -> Aligned:
+def align(
+    gold: Place, predicted: Place, columns: Sequence[str] = (), codebook: Path | None = None
+) -> Aligned:
     """For each component, the gold and the predicted matrix, over the labels of both files."""
-    truth = read_labels(gold, LabelSettings(tuple(columns)), text=False)
+    truth = read_labels(gold, LabelSettings(tuple(columns), codebook=codebook), text=False)
     # Either file may be the one that shows a column to be multi-label.
     guessed = read_labels(
         predicted, LabelSettings(), [_widened(c) for c in truth.components], False
     )
     rows = _matching_rows(truth, guessed, gold, predicted)
+    warn_of_training_rows(guessed.table.take(rows))
     is_gold = ~truth.propagated
     if not is_gold.any():
         raise ConfliflowError(f"{gold} holds only propagated labels, which are never scored.")
@@ -46,6 +64,11 @@ def align(gold: Place, predicted: Place, columns: Sequence[str] = ()) -> Aligned
         )
         for component in guessed.components
     }
+
+
+def warn_of_training_rows(predicted: pa.Table) -> None:
+    if seen := sum(cell.lower() == "true" for cell in texts_of(predicted, "trained_on")):
+        log.warning("%d of these rows trained or tuned the model, so they flatter it", seen)
 
 
 def _widened(component: Component) -> Component:

@@ -1,20 +1,24 @@
 """The rows that a model learns from and the rows that tune it, with no story in both."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place
-from confliflow.labels import Labels, read_labels
+from confliflow.finetuning.languages import OTHER_LANGUAGE, outside_scheme
+from confliflow.labels import Component, Labels, read_labels
 from confliflow.progress import log
-from confliflow.settings import LabelSettings
+from confliflow.settings import LabelSettings, TrainSettings
 from confliflow.stories.overlap import Overlap
 from confliflow.stories.sides import deal_sides
+from confliflow.tables import find_column, texts_of
 from confliflow.tally import Tally
 
 SHARES = {"train": 0.85, "dev": 0.15}
+DISPUTES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -24,27 +28,36 @@ class Examples:
     tally: Tally
 
 
-def read_examples(labels: Place, dev: Place | None, settings: LabelSettings) -> Examples:
-    """With no `dev` file, some of the gold stories serve as dev."""
-    rows = read_labels(labels, settings)
-    for same in rows.disputed():
+def read_examples(
+    labels: Place,
+    dev: Place | None,
+    columns: LabelSettings,
+    settings: TrainSettings = TrainSettings(),
+    known: Sequence[Component] = (),
+) -> Examples:
+    """`known` are the components of an earlier model, whose kinds and labels are kept."""
+    rows = read_labels(labels, columns)
+    if known:
+        earlier = {component.name: component for component in known if component.kind != "flags"}
+        rows = read_labels(labels, columns, [earlier.get(c.name, c) for c in rows.components])
+    disputed = rows.disputed()
+    for same in disputed[:DISPUTES_SHOWN]:
         log.warning("%s: rows %s give one text different labels", labels, same)
-    reasons = rows.faults()
-    if dev is None:
-        gold = np.flatnonzero(rows.is_usable_gold).tolist()
-        texts = rows.texts
-        for row, side in zip(gold, deal_sides([texts[g] for g in gold], SHARES, {}), strict=True):
-            reasons[row] = "set aside as dev" if side == "dev" else None
-        tuning = rows.where([reason == "set aside as dev" for reason in reasons])
-    else:
-        tuning = read_labels(dev, settings, like=rows.components)
-        tuning = tuning.where(tuning.is_usable_gold)
+    if len(disputed) > DISPUTES_SHOWN:
+        log.warning("%s: so do the rows of %d more texts", labels, len(disputed) - DISPUTES_SHOWN)
+    reasons, tuning = _faults(rows, settings, labels), None
+    if dev is not None:
+        tuning = read_labels(dev, columns, like=rows.components)
+        tuning = tuning.where(
+            [not why for why in _faults(tuning, settings, dev)] & ~tuning.propagated
+        )
+    dev_texts = None if tuning is None else tuning.texts
+    aside = hold_out(rows.texts, reasons, ~rows.propagated, dev_texts, settings.keep_copies)
+    tuning = rows.where(np.isin(np.arange(len(rows)), aside)) if tuning is None else tuning
     if not len(tuning):
         raise ConfliflowError(
             f"{dev or labels} has too few different gold rows to choose an epoch on. Label more."
         )
-    for row, _ in Overlap(tuning.texts).pairs(rows.texts):
-        reasons[row] = reasons[row] or "near-copy of a dev row"
     train = rows.where([reason is None for reason in reasons])
     for component in rows.components:
         if np.isnan(component.targets(train.table)[~train.propagated]).all():
@@ -53,3 +66,35 @@ def read_examples(labels: Place, dev: Place | None, settings: LabelSettings) -> 
             )
     tally = Tally(len(rows), len(train), Counter(filter(None, reasons)))
     return Examples(train, replace(tuning, components=rows.components), tally)
+
+
+def hold_out(
+    texts: Sequence[str],
+    reasons: list[str | None],
+    is_gold: Sequence[bool] | np.ndarray,
+    dev: Sequence[str] | None,
+    keep_copies: bool,
+) -> list[int]:
+    """Add to `reasons` the rows that dev keeps from training, and return those that became dev.
+
+    With no `dev`, some of the gold stories serve as it.
+    """
+    aside = []
+    if dev is None:
+        gold = [row for row, why in enumerate(reasons) if is_gold[row] and not why]
+        sides = deal_sides([texts[row] for row in gold], SHARES, {})
+        aside = [row for row, side in zip(gold, sides, strict=True) if side == "dev"]
+        dev = [texts[row] for row in aside]
+    for row in aside:
+        reasons[row] = "set aside as dev"
+    for row, _ in () if keep_copies else Overlap(dev).pairs(texts):
+        reasons[row] = reasons[row] or "near-copy of a dev row"
+    return aside
+
+
+def _faults(rows: Labels, settings: TrainSettings, source: Place) -> list[str | None]:
+    languages = texts_of(rows.table, find_column("language", rows.table.column_names) or "language")
+    outside = outside_scheme(languages, settings, source)
+    return [
+        why or OTHER_LANGUAGE * out or None for why, out in zip(rows.faults(), outside, strict=True)
+    ]

@@ -1,20 +1,27 @@
 """Spreading gold labels to unlabelled articles (Parolin et al. 2021, section IV)."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from confliflow.articles import first_copies, sample_rows
+from confliflow.articles import sample_batches
 from confliflow.errors import ConfliflowError
-from confliflow.files import Place, Places
-from confliflow.finetuning.spreading import agreement, neighbour_walk, spread
-from confliflow.labels import ORIGIN, PROPAGATED, read_labels
-from confliflow.modeling.encoder import embed
+from confliflow.files import Place, Places, scratch_folder
+from confliflow.finetuning.pool import unlabelled
+from confliflow.finetuning.spreading import Spread, neighbour_walk, spread
+from confliflow.labels import ORIGIN, PROPAGATED, Component, read_labels
+from confliflow.modeling.vectors import Embedder, centred, embed
 from confliflow.settings import MINILM, LabelSettings, PropagateSettings
-from confliflow.tables import check_output, read_table, table_writer, texts_of, with_columns
+from confliflow.tables import Spool, check_output, read_tables, table_writer, texts_of, with_columns
+from confliflow.tables.read import in_batches
 from confliflow.tally import Tally
+
+TEXTS_AT_ONCE = 32_768
 
 
 def propagate(
@@ -25,6 +32,7 @@ def propagate(
     settings: PropagateSettings = PropagateSettings(),
     *,
     base: str | Path = MINILM,
+    embedder: Embedder | None = None,
 ) -> Tally:
     """Write the gold rows, then one row for each story of the corpus, ready for `train`.
 
@@ -33,54 +41,57 @@ def propagate(
     check_output(out)
     given = read_labels(labels, columns)
     gold = given.where(given.is_usable_gold)
-    articles = read_table(corpus)
-    pool, rejected = _pool(articles, set(gold.texts), settings.max_articles)
-    if not len(gold) or rejected["no text"] == len(articles):
-        raise ConfliflowError(
-            "The corpus is empty." if len(gold) else f"{labels} has no gold row with text."
-        )
-    rejected["not a usable gold row"] = len(given) - len(gold)
-
-    reached_at_all = np.zeros(len(pool), bool)
-    if len(pool):
-        walk = neighbour_walk(embed(base, gold.texts + texts_of(pool)), settings.neighbours)
-        for component in gold.components:
-            unknown = np.full((len(pool), len(component.labels)), np.nan)
-            votes, reached = spread(walk, np.vstack([component.targets(gold.table), unknown]))
-            votes, reached = votes[len(gold) :], reached[len(gold) :]
-            chosen = component.decide(votes, 0.5)
-            confidence = agreement(votes, chosen).round(4)
-            reached &= confidence >= settings.min_confidence
-            pool = with_columns(pool, component.cells(chosen, reached))
-            pool = with_columns(
-                pool, {f"{component.name}_confidence": pa.array(confidence, mask=~reached)}
-            )
-            reached_at_all |= reached
-    with table_writer(out) as writer:
+    if not len(gold):
+        raise ConfliflowError(f"{labels} has no gold row with text.")
+    rejected = Counter({"not a usable gold row": len(given) - len(gold)})
+    batches = unlabelled(read_tables(corpus), gold.texts, rejected)
+    with scratch_folder(Path(out), "pool") as folder, table_writer(out) as writer:
+        pool = _spooled(batches, settings.max_articles, Spool(folder), rejected)
+        if not (pool.rows or rejected["already labelled"]):
+            raise ConfliflowError("The corpus is empty.")
         writer.add(with_columns(gold.table, {ORIGIN: ["gold"] * len(gold)}))
-        origins = pa.array([PROPAGATED] * len(pool), pa.string(), mask=~reached_at_all)
-        writer.add(with_columns(pool, {ORIGIN: origins}))
-    figures = {
-        "gold": len(gold),
-        "propagated": int(reached_at_all.sum()),
-        "not_reached": int((~reached_at_all).sum()),
-    }
-    return Tally(len(given) + len(articles), writer.rows, rejected, figures)
+        propagated = 0
+        if pool.rows:
+            texts = chain(gold.texts, (text for batch in pool for text in texts_of(batch)))
+            embedded = map(embedder or partial(embed, base), in_batches(texts, TEXTS_AT_ONCE))
+            vectors = centred(np.concatenate(list(embedded)))
+            walk = neighbour_walk(vectors, settings.neighbours)
+            found = {c: spread(walk, vectors, c, c.targets(gold.table)) for c in gold.components}
+            for batch in _labelled(pool, found, settings.min_confidence):
+                writer.add(batch)
+                propagated += len(batch) - batch[ORIGIN].null_count
+    figures = {"gold": len(gold), "propagated": propagated, "not_reached": pool.rows - propagated}
+    return Tally(writer.rows + rejected.total(), writer.rows, rejected, figures)
 
 
-def _pool(
-    articles: pa.Table, labelled: set[str], size: int | None
-) -> tuple[pa.Table, Counter[str]]:
-    def fault(text: str, first: bool) -> str | None:
-        if not text.strip():
-            return "no text"
-        if text in labelled:
-            return "already labelled"
-        return None if first else "copy of a story"
+def _spooled(
+    batches: Iterable[pa.Table], limit: int | None, pool: Spool, rejected: Counter[str]
+) -> Spool:
+    def counted(batch: pa.Table) -> pa.Table:
+        rejected["over max_articles"] += len(batch)
+        return batch
 
-    reasons = list(map(fault, texts_of(articles), first_copies(articles, set())))
-    usable = articles.filter(pa.array([reason is None for reason in reasons], pa.bool_()))
-    pool = sample_rows(usable, size)
-    return pool, Counter(filter(None, reasons)) + Counter(
-        {"over max_articles": len(usable) - len(pool)}
-    )
+    for batch in [sample_batches(map(counted, batches), limit)] if limit else batches:
+        pool.add(batch)
+    rejected["over max_articles"] -= pool.rows if limit else 0
+    return pool
+
+
+def _labelled(
+    pool: Spool, found: dict[Component, Spread], min_confidence: float
+) -> Iterator[pa.Table]:
+    rows = slice(0, 0)
+    for batch in pool:
+        rows = slice(rows.stop, rows.stop + len(batch))
+        any_label = np.zeros(len(batch), bool)
+        for component, result in found.items():
+            confidence = result.confidence[rows].astype(float).round(4)
+            sure = result.reached[rows] & (confidence >= min_confidence)
+            batch = with_columns(
+                batch,
+                component.cells(result.chosen[rows], sure)
+                | {f"{component.name}_confidence": pa.array(confidence, mask=~sure)},
+            )
+            any_label |= sure
+        origins = pa.array([PROPAGATED] * len(batch), pa.string(), mask=~any_label)
+        yield with_columns(batch, {ORIGIN: origins})

@@ -1,117 +1,185 @@
 """The trained model: one encoder, with adapters and a classifier for each component."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import safetensors.numpy
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from confliflow.errors import ConfliflowError
-from confliflow.files import FOLDER_LABEL, Place, atomic_folder, read_versioned
-from confliflow.labels import Component
-from confliflow.modeling.adapters import SqueezeExcite, pooled_states
-from confliflow.modeling.encoder import Windows, count_tokens, load_network
+from confliflow.labels import Component, Thresholds
+from confliflow.modeling.adapters import new_adapter, pooled_states
+from confliflow.modeling.encoder import load_network
+from confliflow.modeling.evidence import evidence_columns
 from confliflow.modeling.hardware import device, mixed_precision, tokens_at_once
+from confliflow.modeling.int8 import quantize
+from confliflow.modeling.lexicon import Lexicon
 from confliflow.modeling.packing import by_tokens, pack
+from confliflow.modeling.saved import HEADS_FILE, Trained
+from confliflow.modeling.windows import Text, Windows
+from confliflow.settings import AdapterForm
+from confliflow.tables import texts_of
 
-FORMAT = 1
-HEADS_FILE = "heads.safetensors"
+LEXICON_FILE = "lexicon.safetensors"
 
-Text = Sequence[np.ndarray]  # as its windows
+
+@dataclass(frozen=True)
+class Design:
+    components: tuple[Component, ...]
+    adapters: AdapterForm
+    length: int
+    # Whether the labels described long articles. If they described single windows, each window
+    # of a longer text is judged alone, and a label takes its highest score.
+    whole_texts: bool = False
+
+    @classmethod
+    def of(cls, label: dict[str, Any]) -> "Design":
+        design = cls(**label["design"])
+        stored: Any = design.components
+        components = (Component(c["name"], c["kind"], tuple(c["labels"])) for c in stored)
+        return replace(design, components=tuple(components))
+
+    @property
+    def passes(self) -> list[tuple[int, ...]]:
+        """The components that each pass through the encoder serves."""
+        numbers = range(len(self.components))
+        return [(n,) for n in numbers] if self.adapters in ("se", "pal") else [tuple(numbers)]
+
+    def pool(self, logits: Tensor, windows: Sequence[int]) -> Tensor:
+        """From the logits of windows to those of their texts."""
+        if len(logits) == len(windows):
+            return logits
+        texts = logits.split(list(windows))
+        if self.whole_texts:
+            return torch.stack([text.logsumexp(0) - np.log(len(text)) for text in texts])
+        return torch.stack([text.amax(0) for text in texts])
+
+    def units(self, texts: Sequence[Text]) -> list[np.ndarray]:
+        """The runs of tokens that the lexicon judges."""
+        if self.whole_texts:
+            return [np.concatenate(text.windows) for text in texts]
+        return [window for text in texts for window in text.windows]
+
+
+@dataclass(frozen=True)
+class Votes:
+    """What the encoder and the lexicon say about one component of some texts."""
+
+    design: Design
+    windows: list[int]  # how many each text has
+    encoder: Tensor  # windows by labels
+    lexicon: Tensor | None  # units by labels
+    trust: Tensor | None
+
+    def logits(self, mix: Tensor) -> Tensor:
+        """`mix` is the encoder's weight, the lexicon's weight and a shift."""
+        own = self.encoder
+        if self.design.whole_texts:
+            own = self.design.pool(own, self.windows)
+        if self.lexicon is not None and self.trust is not None:
+            own = own.lerp(mix[0] * own + mix[1] * self.lexicon + mix[2], self.trust)
+        return self.design.pool(own, self.windows)
 
 
 class Head(nn.Module):
     """All that one component has to itself."""
 
-    def __init__(self, width: int, layers: int, labels: int) -> None:
+    def __init__(self, component: Component, adapters: AdapterForm, config: Any) -> None:
         super().__init__()
-        self.adapters = nn.ModuleList(SqueezeExcite(width) for _ in range(layers))
-        self.classifier = nn.Linear(width, labels)
-        self.threshold = nn.Buffer(torch.tensor(0.5))
+        self.component = component
+        self.adapter = new_adapter(adapters, config.hidden_size, config.num_hidden_layers)
+        self.classifier = nn.Linear(config.hidden_size, len(component.labels))
+        self.thresholds = nn.Buffer(torch.tensor(Thresholds(), dtype=torch.float64))
+        self.mix = nn.Buffer(torch.tensor([1.0, 0.0, 0.0]))
+
+    def scores(self, votes: Votes) -> np.ndarray:
+        logits = votes.logits(self.mix.cpu())
+        return (logits.softmax(1) if self.component.kind == "single" else logits.sigmoid()).numpy()
 
 
-class Coder(nn.Module):
-    """`Coder.load(folder).code(texts)` gives the labels and scores of each text."""
+class Coder(Trained):
+    """`Coder.load(folder).code(texts)` gives the labels, scores and evidence of each text."""
 
-    def __init__(self, base: str | Path, components: Sequence[Component], length: int) -> None:
+    kind = "coder"
+
+    def __init__(self, encoder: Any, windows: Windows, design: Design) -> None:
         super().__init__()
-        self.encoder = load_network(base)
-        self.windows = Windows.load(base, length)
-        self.components = tuple(components)
-        config = self.encoder.config
+        self.encoder, self.windows, self.design = encoder, windows, design
         self.heads: Any = nn.ModuleList(
-            Head(config.hidden_size, config.num_hidden_layers, len(component.labels))
-            for component in components
+            Head(component, design.adapters, encoder.config) for component in design.components
         ).to(device())
+        self.lexicon: Lexicon | None = None
 
-    def forward(self, texts: Sequence[Text], component: int) -> Tensor:
-        """Logits, texts by labels. A label's logit is its highest in any window of the text."""
-        head = self.heads[component]
-        windows = [window for text in texts for window in text]
-        pooled = []
-        for run in by_tokens([len(window) for window in windows], tokens_at_once()):
-            pooled.append(pooled_states(self.encoder, head.adapters, pack(windows[run], device())))
+    def forward(self, texts: Sequence[Text], served: tuple[int, ...]) -> list[Tensor]:
+        """For each component of one pass, logits: windows by labels."""
+        heads = [self.heads[number] for number in served]
+        listeners = len(heads) if self.design.adapters == "one-pass" else 0
+        windows = [window for text in texts for window in text.windows]
+        parts = []
+        for run in by_tokens([len(window) + listeners for window in windows], tokens_at_once()):
+            batch = pack(windows[run], device(), listeners)
+            parts.append(pooled_states(self.encoder, [head.adapter for head in heads], batch))
+        pooled = torch.cat(parts).float().unbind(1)
         with torch.autocast(device().type, enabled=False):
-            logits = head.classifier(torch.cat(pooled).float())
-        return torch.stack([text.amax(0) for text in logits.split([len(text) for text in texts])])
+            return [head.classifier(own) for head, own in zip(heads, pooled, strict=True)]
 
     @torch.no_grad()
-    def scores(self, texts: Sequence[Text]) -> list[np.ndarray]:
-        """For each component, probabilities: texts by labels."""
+    def votes(self, texts: Sequence[Text]) -> list[Votes]:
         self.eval()
-        runs = list(by_tokens(count_tokens(texts), 8 * tokens_at_once()))
-        scores = []
         with mixed_precision():
-            for number, component in enumerate(self.components):
-                empty = torch.zeros(0, len(component.labels))
-                logits = torch.cat([empty, *(self(texts[run], number).cpu() for run in runs)])
-                single = component.kind == "single"
-                scores.append((logits.softmax(1) if single else logits.sigmoid()).numpy())
-        return scores
+            logits = [own.cpu() for served in self.design.passes for own in self(texts, served)]
+        margins: Sequence[Tensor | None] = [None] * len(logits)
+        trust = None
+        if self.lexicon:
+            joined, trust = (
+                torch.tensor(a).float() for a in self.lexicon(self.design.units(texts))
+            )
+            margins, trust = joined.split([own.shape[1] for own in logits], 1), trust[:, None]
+        windows = [len(text.windows) for text in texts]
+        return [Votes(self.design, windows, *v, trust) for v in zip(logits, margins, strict=True)]
 
-    def columns(self, texts: Sequence[str]) -> dict[str, pa.Array]:
-        """The label and score columns for `texts`, null where a text is blank."""
-        coded = np.array([bool(text.strip()) for text in texts], bool)
+    def scores(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """For each component, probabilities: texts by labels."""
+        votes = self.votes(self.windows.passages(texts))
+        return [head.scores(own) for head, own in zip(self.heads, votes, strict=True)]
+
+    def columns(self, rows: pa.Table) -> dict[str, pa.Array]:
+        """The label, score and evidence columns, null where a text is blank."""
+        if not len(rows):
+            return {name: c[:0] for name, c in self.columns(pa.table({"text": [""]})).items()}
+        texts = texts_of(rows)
+        coded = np.array([bool(text.strip()) for text in texts])
+        cut = self.windows.passages(texts)
         columns: dict[str, pa.Array] = {}
-        for component, head, scores in zip(
-            self.components, self.heads, self.scores(self.windows(texts)), strict=True
-        ):
-            columns |= component.predictions(scores, head.threshold.item(), coded)
+        for head, votes in zip(self.heads, self.votes(cut), strict=True):
+            scores, thresholds = head.scores(votes), Thresholds(*head.thresholds.tolist())
+            chosen = head.component.decide(scores, thresholds)
+            columns |= head.component.predictions(scores, thresholds, coded)
+            columns |= evidence_columns(head.component, chosen, votes.encoder.numpy(), texts, cut)
         return columns
 
-    def code(self, texts: Sequence[str]) -> list[dict[str, Any]]:
-        if isinstance(texts, str):
-            raise ConfliflowError("code() takes a list of texts, not one text.")
-        rows: list[dict[str, Any]] = pa.table(self.columns(texts)).to_pylist()
-        return rows
-
     def save(self, out: Path, training: dict[str, Any]) -> None:
-        label = {
-            "format": FORMAT,
-            "kind": "coder",
-            "length": self.windows.length,
-            "components": [asdict(component) for component in self.components],
-            "training": training,
-        }
-        with atomic_folder(out, label) as folder:
+        with self.saving(out, {"design": asdict(self.design), "training": training}) as folder:
             self.encoder.save_pretrained(folder)
             self.windows.tokenizer.save_pretrained(folder)
             save_file(self.heads.state_dict(), folder / HEADS_FILE)
+            if self.lexicon:
+                safetensors.numpy.save_file(self.lexicon.arrays(), folder / LEXICON_FILE)
 
     @classmethod
-    def load(cls, place: Place) -> "Coder":
-        folder = Path(place)
-        if not (folder / HEADS_FILE).exists():
-            raise ConfliflowError(f"{folder} is not a trained model. `confliflow train` makes one.")
-        label = read_versioned(folder / FOLDER_LABEL, FORMAT)
-        components = [
-            Component(c["name"], c["kind"], tuple(c["labels"])) for c in label["components"]
-        ]
-        coder = cls(folder, components, label["length"])
+    def restore(cls, folder: Path, label: dict[str, Any], int8: bool) -> Self:
+        design = Design.of(label)
+        coder = cls(load_network(folder), Windows.load(folder, design.length), design)
         coder.heads.load_state_dict(load_file(folder / HEADS_FILE))
-        return coder.eval()
+        if LEXICON_FILE in label["files"]:
+            coder.lexicon = Lexicon.from_arrays(
+                **safetensors.numpy.load_file(folder / LEXICON_FILE)
+            )
+        if int8:
+            quantize(coder.encoder, coder.windows)
+        return coder

@@ -58,5 +58,10 @@ def has_fast_bf16() -> bool:
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
+@cache
+def has_fast_int8() -> bool:
+    return device().type == "cpu" and torch.cpu._is_vnni_supported()
+
+
 def mixed_precision() -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, enabled=has_fast_bf16())

@@ -37,9 +37,12 @@ class Plan(Generic[Batch]):
     seconds: float | None = None
     warmup: float = 0.06
     weight_decay: float = 0.01
+    betas: tuple[float, float] = (0.9, 0.999)
+    epsilon: float = 1e-8
     # The score on dev, taken every so many steps. The weights that scored best are kept.
     validate: Callable[[], float] | None = None
     validate_every: int = 1
+    keep_last: bool = False  # more work follows, and a kill then must not cost this run
 
     def share_done(self, history: History) -> float:
         by_time = history.seconds / (self.seconds or math.inf)
@@ -66,6 +69,8 @@ def fit(model: nn.Module, plan: Plan[Batch]) -> History:
                 plan.checkpoint.save(model, optimizer, history, best)
                 saved_at = time.monotonic()
             advance(plan.share_done(history), plan.tokens(batch))
+    if plan.keep_last and team().is_main_process:
+        plan.checkpoint.save(model, optimizer, history, best)
     model.zero_grad()
     model.load_state_dict(best, strict=False)
     model.eval()
@@ -131,6 +136,8 @@ def _optimizer(model: nn.Module, plan: Plan[Batch]) -> torch.optim.Optimizer:
             groups.setdefault((plan.learning_rate(name), decay), []).append(weight)
     return torch.optim.AdamW(
         [{"params": w, "peak": peak, "weight_decay": decay} for (peak, decay), w in groups.items()],
+        betas=plan.betas,
+        eps=plan.epsilon,
         fused=True,
     )
 

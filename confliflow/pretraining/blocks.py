@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from confliflow.errors import ConfliflowError
 from confliflow.files import short_hash
-from confliflow.modeling.encoder import Windows
 from confliflow.modeling.packing import by_tokens
+from confliflow.modeling.windows import Windows
 from confliflow.progress import track
 from confliflow.stories.grouping import StoryIndex
 from confliflow.tables import texts_of

@@ -7,8 +7,8 @@ from pathlib import Path
 from transformers import AutoTokenizer
 
 from confliflow.files import FOLDER_LABEL, Places, atomic_folder, digest, find_files, short_hash
-from confliflow.modeling.encoder import Windows
 from confliflow.modeling.hardware import team
+from confliflow.modeling.windows import Windows
 from confliflow.pretraining.blocks import Blocks, tokenize
 from confliflow.settings import PretrainSettings
 from confliflow.tables import TABLE_KINDS, read_tables, texts_of

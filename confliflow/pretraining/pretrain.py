@@ -16,10 +16,11 @@ from confliflow import hub
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, Places, atomic_folder, beside, check_replaceable, short_hash
 from confliflow.modeling.checkpoint import Checkpoint
-from confliflow.modeling.encoder import Windows, load_network
+from confliflow.modeling.encoder import load_network
 from confliflow.modeling.hardware import device, team
 from confliflow.modeling.loop import Plan, fit
 from confliflow.modeling.packing import ATTENTION
+from confliflow.modeling.windows import Windows
 from confliflow.pretraining.blocks import Blocks
 from confliflow.pretraining.card import model_card
 from confliflow.pretraining.corpus import prepare

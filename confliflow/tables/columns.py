@@ -13,6 +13,8 @@ ALIASES = {
     "title": ("titulo", "título", "headline"),
     "date": ("fecha", "published", "time"),
     "news_outlet": ("outlet", "medio"),
+    "language": ("idioma", "lang"),
+    "aliases": ("alias",),
     "country": ("pais", "país"),
 }
 

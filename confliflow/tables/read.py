@@ -1,4 +1,4 @@
-"""Reading Parquet, JSON Lines, CSV, TSV and xlsx as people save them."""
+"""Reading Parquet, JSON, CSV, TSV and xlsx as people save them."""
 
 import csv
 import gzip
@@ -16,17 +16,19 @@ import pyarrow.parquet as pq
 
 from confliflow.errors import ConfliflowError, suggest
 from confliflow.files import Places, decode, find_files, kind_of
+from confliflow.tables import label_studio
 from confliflow.tables.columns import as_array, concat, find_column
 
 T = TypeVar("T")
 
-TABLE_KINDS = (".parquet", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx")
+TABLE_KINDS = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx")
 BATCH_ROWS = 2048
 MAX_CELL_CHARACTERS = 10_000_000
 # Larger files come from programs, not spreadsheets: they are streamed, as UTF-8.
 MAX_DECODED_BYTES = 100_000_000
 HEADER_WITHIN_ROWS = 20
 MAX_HEADER_CHARACTERS = 100_000
+LONGEST_NAME = 80
 SEPARATORS = ",;\t|"
 ESCAPED_FORMULA = re.compile(r"'+[=+\-@\t\r]")
 
@@ -35,9 +37,9 @@ csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 def read_batches(path: Path, needs: Sequence[str] = ("text",)) -> Iterator[pa.Table]:
     """Yield at least one table, with the columns in `needs` under exactly those names."""
-    reader = {".parquet": _parquet, ".jsonl": _json_lines, ".ndjson": _json_lines, ".xlsx": _xlsx}
+    reader = {".parquet": _parquet, ".csv": _delimited, ".tsv": _delimited, ".xlsx": _xlsx}
     try:
-        for batch in reader.get(kind_of(path), _delimited)(path, needs):
+        for batch in reader.get(kind_of(path), _json)(path, needs):
             yield _with_names(batch, needs, path)
     except UnicodeError:
         raise ConfliflowError(f"{path} is not valid UTF-8. Save it as UTF-8.") from None
@@ -71,6 +73,8 @@ def _with_names(table: pa.Table, needs: Sequence[str], path: Path) -> pa.Table:
         found = find_column(wanted, table.column_names)
         if found is None:
             hint = suggest(wanted, table.column_names) if table.num_columns else "It is empty."
+            if max(map(len, table.column_names), default=0) > LONGEST_NAME:
+                hint = "If it has no header, name its columns by number: --text 1 --label 2 3."
             raise ConfliflowError(f"{path} has no column {wanted!r}. {hint}")
         table = table.rename_columns({found: wanted})
     return table
@@ -92,22 +96,40 @@ def _parquet(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
             yield pa.Table.from_batches([batch]).replace_schema_metadata()
 
 
-def _json_lines(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
-    def parse(number: int, line: str) -> dict[str, Any]:
+def _json(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
+    names: dict[str, None] = {}
+    for batch in in_batches(json_rows(path)):
+        names |= dict.fromkeys(chain.from_iterable(batch) if batch else needs)
+        yield pa.table({name: as_array([row.get(name) for row in batch]) for name in names})
+
+
+def json_rows(path: Path) -> Iterator[dict[str, Any]]:
+    """JSON Lines, or one JSON list, such as an export of Label Studio."""
+
+    def parse(text: str, first_line: int) -> Any:
         try:
-            row = json.loads(line)
+            return json.loads(text)
         except (ValueError, RecursionError) as error:
-            raise ConfliflowError(f"{path}, line {number}: not valid JSON ({error}).") from None
+            line = first_line + getattr(error, "lineno", 1) - 1
+            raise ConfliflowError(f"{path}, line {line}: not valid JSON ({error}).") from None
+
+    def checked(row: Any, where: str) -> dict[str, Any]:
         if not isinstance(row, dict):
-            raise ConfliflowError(f"{path}, line {number}: expected one JSON object on each line.")
+            raise ConfliflowError(f"{path}, {where}: expected one JSON object for each row.")
         return row
 
-    names: dict[str, None] = {}
-    with open_text(path) as lines:
-        rows = (parse(number, line) for number, line in enumerate(lines, 1) if line.strip())
-        for batch in in_batches(rows):
-            names |= dict.fromkeys(chain.from_iterable(batch) if batch else needs)
-            yield pa.table({name: as_array([row.get(name) for row in batch]) for name in names})
+    with open_text(path) as file:
+        lines = ((number, line.rstrip()) for number, line in enumerate(file, 1) if line.strip())
+        for place, (number, line) in enumerate(lines):
+            if place or kind_of(path) != ".json" or not line.lstrip().startswith("["):
+                yield checked(parse(line, number), f"line {number}")
+                continue
+            items = parse(f"{line}\n{file.read()}", number)
+            rows = [checked(item, f"item {count}") for count, item in enumerate(items, 1)]
+            are_tasks = all(map(label_studio.is_task, rows))
+            yield from (
+                label_studio.rows_of(rows) if are_tasks else map(label_studio.shortened, rows)
+            )
 
 
 def _delimited(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
@@ -121,9 +143,9 @@ def _delimited(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
             return _header([next(line) for line in lines], needs)[0]
 
         usual = "\t" if kind_of(path) == ".tsv" else ","
-        rows = csv.reader(
-            chain(head, file), delimiter=max(usual + SEPARATORS, key=fit), strict=True
-        )
+        by_number = usual == "\t" and _are_numbers(needs)
+        separator = usual if by_number else max(usual + SEPARATORS, key=fit)
+        rows = csv.reader(chain(head, file), delimiter=separator, strict=True)
         try:
             yield from _grid(rows, needs, path)
         except csv.Error as error:
@@ -156,6 +178,10 @@ def _xlsx(path: Path, needs: Sequence[str]) -> Iterator[pa.Table]:
     return _grid(iter(max(sheets, key=lambda rows: _header(rows, needs)[0][0])), needs, path)
 
 
+def _are_numbers(needs: Sequence[str]) -> bool:
+    return bool(needs) and all(re.fullmatch(r"[1-9]\d?", name) for name in needs)
+
+
 def _header(rows: list[list[str]], needs: Sequence[str]) -> tuple[tuple[int, int], int]:
     """The fit and place of the header: the first row that names the most needed columns."""
     found = [
@@ -169,6 +195,10 @@ def _header(rows: list[list[str]], needs: Sequence[str]) -> tuple[tuple[int, int
 def _grid(rows: Iterator[list[str]], needs: Sequence[str], path: Path) -> Iterator[pa.Table]:
     head = list(islice(rows, HEADER_WITHIN_ROWS)) or [[]]
     place = _header(head, needs)[1]
+    if _are_numbers(needs):
+        numbers = [str(n + 1) for n in range(max(map(len, head)))]
+        # Such a file has no header, unless it is an output of ours that kept the numbers.
+        head, place = (head if head[0][:2] == numbers[:2] else [numbers, *head]), 0
     header = [name.strip() for name in head[place]]
     _with_names(pa.table({name: [] for name in header}), needs, path)
     if repeated := [name for name in header if name and header.count(name) > 1]:

@@ -1,10 +1,11 @@
-"""Writing Parquet, JSON Lines and CSV, whole or not at all."""
+"""Writing Parquet, JSON Lines, CSV and xlsx, whole or not at all."""
 
 import csv
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -114,4 +115,26 @@ def _cell(value: Any) -> str | None:
     return as_text(value)
 
 
-WRITERS = {".parquet": _parquet, ".jsonl": _json_lines, ".csv": _csv}
+def _xlsx(spool: Spool, path: Path) -> None:
+    import xlsxwriter
+
+    as_typed = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    with xlsxwriter.Workbook(path, {"constant_memory": True, **as_typed}) as book:
+        sheet, names = book.add_worksheet(), next(iter(spool)).column_names
+        sheet.freeze_panes(1, 0)
+        wrapped = book.add_format({"text_wrap": True, "valign": "top"})
+        for place, name in enumerate(names):
+            sheet.set_column(place, place, 100 if name == "text" else 18, wrapped)
+        rows = (row.values() for batch in spool for row in batch.to_pylist())
+        for number, row in enumerate(chain([names], rows)):
+            for place, cell in enumerate(row):
+                is_number = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 1e15)
+                write = sheet.write if is_number else sheet.write_string
+                if cell is not None and write(number, place, cell if is_number else as_text(cell)):
+                    raise ConfliflowError(
+                        f"{path.name}, row {number + 1}: a workbook holds a million rows, and "
+                        "32,767 characters in a cell. Write a .csv file."
+                    )
+
+
+WRITERS = {".parquet": _parquet, ".jsonl": _json_lines, ".csv": _csv, ".xlsx": _xlsx}

@@ -1,29 +1,39 @@
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 
 from confliflow import propagate
 from confliflow.demo.writer import labelled_briefs
+from confliflow.finetuning.neighbours import nearest
 from confliflow.finetuning.spreading import agreement, neighbour_walk, spread
+from confliflow.labels import Component
 from confliflow.settings import PropagateSettings
 from tests.kit import load, save
 
-NONE = [np.nan, np.nan]
+WHAT = Component("what", "multi", ("a", "b"))
 
 
 def test_rows_that_no_label_reaches_stay_unlabelled():
-    walk = neighbour_walk(np.array([[0.0], [1], [100], [101]]), 10)
-    assert spread(walk, np.array([[1, 0], [0, 1], NONE, NONE]))[1].tolist() == [
-        True,
-        True,
+    points = np.array([[0.0], [1], [100], [101]])
+    assert spread(neighbour_walk(points, 10), points, WHAT, np.eye(2)).reached.tolist() == [
         False,
         False,
     ]
 
 
 def test_several_labels_spread_together_within_a_cluster():
-    points = np.r_[np.arange(4.0), 50 + np.arange(4.0)][:, None]
-    votes, reached = spread(neighbour_walk(points, 3), np.array([[1, 1], *[NONE] * 6, [0, 1]]))
-    assert reached.all()
-    np.testing.assert_allclose(votes, [[1, 1]] * 4 + [[0, 1]] * 4)
+    points = np.array([0.0, 50, 1, 2, 3, 51, 52, 53])[:, None]
+    found = spread(neighbour_walk(points, 3), points, WHAT, np.array([[1.0, 1], [0, 1]]))
+    assert found.reached.all()
+    assert found.chosen.tolist() == [[True, True]] * 3 + [[False, True]] * 3
+
+
+def test_searching_by_cells_finds_nearly_the_exact_neighbours(monkeypatch):
+    random = np.random.default_rng(0)
+    points = (random.normal(size=(4000, 8)) @ random.normal(size=(8, 32))).astype(np.float32)
+    distances, expected = NearestNeighbors(n_neighbors=5).fit(points).kneighbors()
+    np.testing.assert_allclose(nearest(points, 5)[1], distances, atol=1e-3)
+    monkeypatch.setattr("confliflow.finetuning.neighbours.EXACT_ROWS", 100)
+    assert np.mean(nearest(points, 5)[0] == expected) > 0.98
 
 
 def test_split_votes_are_not_a_confident_none():
@@ -32,7 +42,7 @@ def test_split_votes_are_not_a_confident_none():
 
 
 def test_propagated_rows_carry_their_origin_and_confidence(tiny, briefs, tmp_path):
-    texts = [row["text"] for row in labelled_briefs(30, seed=9)]
+    texts = [" ".join(row["text"].split()[::-1]) for row in labelled_briefs(30, seed=9)]
     corpus = save(
         tmp_path / "corpus.csv",
         [{"n": 1, "text": t} for t in (*texts, texts[0], "", load(briefs)[0]["text"])],

@@ -3,8 +3,9 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM
 
-from confliflow.modeling.encoder import Windows, load_network
+from confliflow.modeling.encoder import load_network
 from confliflow.modeling.hardware import device
+from confliflow.modeling.windows import Windows
 from confliflow.pretraining import objective
 from confliflow.pretraining.masking import UNMASKED, Masker
 from tests.kit import prose

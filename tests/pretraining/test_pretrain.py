@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
 
 from confliflow import ConfliflowError, pretrain
-from confliflow.modeling.encoder import Windows
+from confliflow.modeling.windows import Windows
 from confliflow.pretraining.blocks import Blocks, tokenize
 from confliflow.settings import PretrainSettings
 from confliflow.tables import read_tables

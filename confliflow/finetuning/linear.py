@@ -1,0 +1,45 @@
+"""Linear models, one for each label, that leave out the cells which were not coded."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from confliflow.labels import Component
+
+# A probe that was fitted on few rows hedges. This undoes some of that.
+SHARPNESS = 2.0
+CERTAIN = 5.0  # the margin of a label that all rows have, or none
+
+
+def logistic() -> Any:
+    return LogisticRegression(C=10, class_weight="balanced", solver="liblinear", random_state=0)
+
+
+def svm() -> Any:
+    return LinearSVC(class_weight="balanced", random_state=0)
+
+
+def fit_linear(
+    model: Any, features: Any, targets: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Coefficients (features by labels) and biases."""
+    coefficients = np.zeros((features.shape[1], targets.shape[1]), np.float32)
+    biases = np.zeros(targets.shape[1], np.float32)
+    for place, label in enumerate(targets.T):
+        coded = np.flatnonzero(~np.isnan(label))
+        if len(set(label[coded])) < 2:
+            biases[place] = CERTAIN if label[coded].any() else -CERTAIN
+            continue
+        model.fit(features[coded], label[coded], None if weights is None else weights[coded])
+        coefficients[:, place], biases[place] = model.coef_[0], model.intercept_[0]
+    return coefficients, biases
+
+
+def probe_scores(component: Component, vectors: np.ndarray, gold: np.ndarray) -> np.ndarray:
+    """Scores for all the vectors, from a linear model of the first, whose targets are `gold`."""
+    weights, biases = fit_linear(logistic(), vectors[: len(gold)], gold)
+    logits = SHARPNESS * (vectors @ weights + biases)
+    return softmax(logits, axis=1) if component.kind == "single" else expit(logits)

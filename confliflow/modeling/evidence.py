@@ -1,0 +1,39 @@
+"""The passage behind each label: the window in which the encoder scored it highest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from confliflow.labels import Component
+from confliflow.modeling.windows import Text
+
+EVIDENCE = pa.list_(
+    pa.struct(
+        {"label": pa.string(), "start": pa.int64(), "end": pa.int64(), "passage": pa.string()}
+    )
+)
+
+
+def evidence_columns(
+    component: Component,
+    chosen: np.ndarray,
+    logits: np.ndarray,
+    texts: Sequence[str],
+    cut: Sequence[Text],
+) -> dict[str, pa.Array]:
+    """`chosen` is texts by labels, and `logits` windows by labels."""
+    if component.kind == "single":
+        logits = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+    by_text = np.split(logits, np.cumsum([len(text.windows) for text in cut])[:-1])
+    cells: dict[str, list[list[dict[str, object]]]] = {
+        name: [[] for _ in texts] for name in component.columns
+    }
+    for row, place in np.argwhere(chosen).tolist():
+        start, end = cut[row].ranges[by_text[row][:, place].argmax()]
+        label = component.labels[place]
+        cells[label if component.kind == "flags" else component.name][row].append(
+            {"label": label, "start": start, "end": end, "passage": texts[row][start:end]}
+        )
+    blank = np.array([not text.strip() for text in texts])
+    return {f"{name}_evidence": pa.array(c, EVIDENCE, mask=blank) for name, c in cells.items()}

@@ -1,0 +1,1 @@
+"""Token labels: tags, spans, and the files that hold them."""
