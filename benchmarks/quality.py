@@ -9,18 +9,25 @@ compared with the first by a paired bootstrap over the test rows' stories.
 import argparse
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import sets
 
 import confliflow
-from confliflow.settings import MINILM, LabelSettings, TrainSettings
-from confliflow.tables import read_table, write_table
 from confliflow.articles import sample_rows
+from confliflow.evaluation.scored import read_scored, value_of
+from confliflow.evaluation.statistics import percentile_interval, resampled
+from confliflow.gold import read_gold
+from confliflow.modeling.windows import Windows
+from confliflow.settings import MINILM, LabelSettings, TrainSettings
+from confliflow.stories.overlap import Overlap
+from confliflow.tables import read_table, texts_of, with_columns, write_table
 
 ARMS = {
     "default": TrainSettings(),
-    "plain": TrainSettings(adapters="none", lexicon=False, tagger="softmax"),
+    "plain": TrainSettings(adapters="none", lexicon=False, tagger="softmax", length=512),
     "one-pass": TrainSettings(adapters="one-pass", lexicon=False),
     "se": TrainSettings(adapters="se", lexicon=False),
     "pal": TrainSettings(adapters="pal", lexicon=False),
@@ -35,8 +42,20 @@ ARMS = {
         for code in ("es", "pt")
     },
 }
+BASELINES = ("tfidf", "svm", "commonest")
 # Their published or imitated splits have copies on both sides.
 WITH_COPIES = ("insightcrime", "mx-news", "weibo", "arabic", "minion-es")
+
+
+def first_window(path: Path, base: str) -> Path:
+    """Plain fine-tuning reads only the first 512 tokens."""
+    table, out = read_table(path), path.with_suffix(".512.jsonl")
+    texts = texts_of(table)
+    ends = [each.offsets[:508][-1][1] for each in Windows.load(base, 512).encode(texts)]
+    write_table(
+        out, with_columns(table, {"text": [t[:end] for t, end in zip(texts, ends, strict=True)]})
+    )
+    return out
 
 
 def predictions(args: argparse.Namespace, arm: str, paths: dict[str, Path]) -> Path:
@@ -47,18 +66,20 @@ def predictions(args: argparse.Namespace, arm: str, paths: dict[str, Path]) -> P
     keep, started = args.set in WITH_COPIES, time.process_time()
     if out.exists():
         return out
-    if arm in ("tfidf", "svm"):
+    if arm in BASELINES:
         confliflow.baseline(
             paths["train"],
             paths["test"],
             out,
             columns,
             arm,
+            TrainSettings(keep_copies=keep),
             dev=paths["dev"],
             base=args.base,
-            keep_copies=keep,
         )
         return out
+    if (args.set, arm) == ("insightcrime", "plain"):
+        paths = {side: first_window(path, args.base) for side, path in paths.items()}
     if not (args.work / name).exists():
         settings = replace(ARMS[arm], keep_copies=keep, epochs=args.epochs)
         tally = confliflow.train(
@@ -70,12 +91,35 @@ def predictions(args: argparse.Namespace, arm: str, paths: dict[str, Path]) -> P
     return out
 
 
+def show(name: str, paths: dict[str, Path], found: dict[str, Path], work: Path) -> None:
+    columns = LabelSettings(sets.COLUMNS.get(name, ()))
+    write_table(test := work / f"{name}.gold.parquet", read_gold(paths["test"], columns).table)
+    scored = {arm: read_scored(test, path, columns.columns) for arm, path in found.items()}
+    first = next(iter(scored.values()))
+    known = [text for side in ("train", "dev") for text in read_gold(paths[side], columns).texts]
+    copies = [row for row, _ in Overlap(known).pairs(texts_of(first.rows))]
+    fresh = np.setdiff1d(np.arange(len(first.rows)), copies)
+    value = partial(value_of, metric="macro_f1" if name == "un-five" else "f1")
+    print(f"{name}: {len(first.rows)} test rows, {len(fresh)} with no copy in train or dev")
+    for part in first.parts:
+        reference = resampled(first.parts[part].counts, first.stories, value)
+        for arm, own in scored.items():
+            samples = resampled(own.parts[part].counts, first.stories, value)
+            low, high = percentile_interval(samples - reference)
+            without = value(own.parts[part].counts[fresh].sum(0))
+            languages = {code: round(of["f1"], 3) for code, of in own.by_group("language").items()}
+            print(
+                f"  {part[:14]:14} {arm:10} {samples[0]:.3f} ({low:+.3f} to {high:+.3f}), without copies {without:.3f}",
+                languages or "",
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("set")
-    parser.add_argument("arms", nargs="+", choices=[*ARMS, "tfidf", "svm"])
+    parser.add_argument("arms", nargs="+", choices=[*ARMS, *BASELINES])
     parser.add_argument("--base", default=MINILM)
     parser.add_argument("--rows", type=int, help="train on this many rows")
     parser.add_argument("--epochs", type=int)
@@ -90,7 +134,7 @@ def main() -> None:
             write_table(paths[side], fewer)
     found = {arm: predictions(args, arm, paths) for arm in args.arms}
     if not args.unseen:
-        show(args.set, paths, found)
+        show(args.set, paths, found, args.work)
 
 
 if __name__ == "__main__":

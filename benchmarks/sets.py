@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from confliflow.settings import LabelSettings
 from confliflow.stories.sides import deal_sides
 from confliflow.tables import read_table, texts_of, write_table
-from confliflow.settings import LabelSettings
-from confliflow.tagged.read import read_sentences, sentence_table
+from confliflow.tagged.read import read_sentences
 from confliflow.tagged.sentence import Sentence
+from confliflow.tagged.write import sentence_table
 
 SIDES = {"train": 0.6, "dev": 0.2, "test": 0.2}
 QUAD = ("MatConf", "MatCoop", "VerConf", "VerCoop")

@@ -39,6 +39,7 @@ _HOMES = {
     "train": "finetuning.train",
     "predict": "coding.predict",
     "score": "evaluation.score",
+    "compare": "flows.compare",
     "align": "finetuning.align",
     "Tagger": "modeling.tagger",
     "Coder": "modeling.coder",

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -15,7 +16,7 @@ import pyarrow as pa
 
 from confliflow.codebook import SEPARATOR, Codebook
 from confliflow.errors import ConfliflowError
-from confliflow.files import Place
+from confliflow.files import Places
 from confliflow.settings import LabelSettings
 from confliflow.tables import column, read_table, texts_of, with_columns
 
@@ -146,15 +147,15 @@ class Labels:
 
 
 def read_labels(
-    place: Place, settings: LabelSettings, like: Sequence[Component] = (), text: bool = True
+    place: Places, settings: LabelSettings, like: Sequence[Component] = (), text: bool = True
 ) -> Labels:
     """Read a label file. `like` fixes the kinds and spellings to those of another file.
 
     A file that is only to be scored needs no `text`, and may hold no label at all.
     """
-    path = Path(place)
+    path = Path(place if isinstance(place, str | os.PathLike) else ", ".join(map(str, place)))
     names = [name for c in like for name in c.columns] or list(dict.fromkeys(settings.columns))
-    table = read_table(path, [settings.text, *names] if text else names)
+    table = read_table(place, [settings.text, *names] if text else names)
     if not len(table):
         raise ConfliflowError(f"{path} has no rows.")
     if text:

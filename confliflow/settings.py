@@ -23,7 +23,8 @@ Loss = Literal["cross-entropy", "focal"]
 PropagatedUse = Literal["if-better", "always", "never"]
 Scheme = Literal["joint", "monolingual", "zero-shot", "targeted"]
 TaggerForm = Literal["crf", "softmax", "bilstm"]
-BaselineKind = Literal["tfidf", "svm"]
+BaselineKind = Literal["tfidf", "svm", "commonest"]
+Metric = Literal["f1", "micro_f1", "macro_f1"]
 KeywordList = Literal["default", "thesis", "none"]
 
 

@@ -173,7 +173,9 @@ def baseline(
     labels: LabelTable,
     rows: Annotated[Path, Argument(metavar="IN", help="The table to code.")],
     out: OutTable,
-    kind: Annotated[BaselineKind, Option(help="svm reads the frozen --base.")] = "tfidf",
+    kind: Annotated[
+        BaselineKind | None, Option(help="Default: tfidf, or commonest for tags.")
+    ] = None,
     dev: Dev = None,
     text: TextColumn = "text",
     label: LabelColumns = None,
@@ -181,10 +183,10 @@ def baseline(
     base: Base = MINILM,
     keep_copies: KeepCopies = False,
 ) -> None:
-    """Code rows with a linear model, to see what fine-tuning has to beat."""
+    """Code rows in a simple way, to see what fine-tuning has to beat."""
     columns = LabelSettings(tuple(label or ()), text, codebook)
     tally = confliflow.baseline(
-        labels, rows, out, columns, kind, dev=dev, base=base, keep_copies=keep_copies
+        labels, rows, out, columns, kind, TrainSettings(keep_copies=keep_copies), dev=dev, base=base
     )
     log.info("%s", tally)
 

@@ -62,6 +62,22 @@ def agree(
     print(_json(results) if as_json else _table(rows, AGREEMENT))
 
 
+@app.command()
+def compare(
+    file: Annotated[Path, Argument(metavar="EXPERIMENT", help="A TOML file that lists the arms.")],
+    out: Annotated[Path | None, Option("--out", "-o", help="Default: NAME-results.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the time.")] = False,
+) -> None:
+    """Compare models on the same splits. Cells that have run before are not run again."""
+    from confliflow.evaluation.comparison_tables import tables_of
+    from confliflow.flows.compare import results_folder
+
+    results = confliflow.compare(file, out, dry_run=dry_run)
+    if not dry_run:
+        print(*(table.markdown() for table in tables_of(results)[:2]), sep="\n")
+        print(f"All tables: {results_folder(file, out)}")
+
+
 def _json(figures: Mapping[str, Any]) -> str:
     return json.dumps(figures, indent=2, ensure_ascii=False)
 

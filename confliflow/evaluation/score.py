@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from confliflow.errors import ConfliflowError
 from confliflow.evaluation.metrics import measure
@@ -37,14 +36,18 @@ def score(
     for component, (wanted, given) in align(gold, predicted, columns, codebook).items():
         if component.kind == "flags":
             for place, name in enumerate(component.labels):
-                scores[name] = _binary(wanted[:, place], given[:, place])
+                scores[name] = measure_flag(wanted[:, place], given[:, place])
         if component.name not in scores:
             scores[component.name] = measure(wanted, given, component.labels)
     return scores
 
 
 def align(
-    gold: Place, predicted: Place, columns: Sequence[str] = (), codebook: Path | None = None
+    gold: Place,
+    predicted: Place,
+    columns: Sequence[str] = (),
+    codebook: Path | None = None,
+    held_out: bool = True,
 ) -> Aligned:
     """For each component, the gold and the predicted matrix, over the labels of both files."""
     truth = read_labels(gold, LabelSettings(tuple(columns), codebook=codebook), text=False)
@@ -53,7 +56,9 @@ def align(
         predicted, LabelSettings(), [_widened(c) for c in truth.components], False
     )
     rows = _matching_rows(truth, guessed, gold, predicted)
-    warn_of_training_rows(guessed.table.take(rows))
+    seen = [cell.lower() == "true" for cell in texts_of(guessed.table, "trained_on")]
+    if held_out and (count := sum(seen[row] for row in rows)):
+        log.warning("%d of these rows trained or tuned the model, so they flatter it", count)
     is_gold = ~truth.propagated
     if not is_gold.any():
         raise ConfliflowError(f"{gold} holds only propagated labels, which are never scored.")
@@ -64,11 +69,6 @@ def align(
         )
         for component in guessed.components
     }
-
-
-def warn_of_training_rows(predicted: pa.Table) -> None:
-    if seen := sum(cell.lower() == "true" for cell in texts_of(predicted, "trained_on")):
-        log.warning("%d of these rows trained or tuned the model, so they flatter it", seen)
 
 
 def _widened(component: Component) -> Component:
@@ -99,7 +99,7 @@ def _matching_rows(truth: Labels, guessed: Labels, gold: Place, predicted: Place
     return list(range(len(truth)))
 
 
-def _binary(wanted: np.ndarray, given: np.ndarray) -> dict[str, Any]:
+def measure_flag(wanted: np.ndarray, given: np.ndarray) -> dict[str, Any]:
     """Accuracy over both classes, with the precision, recall and F1 of the class 1."""
     scores = measure(np.c_[1 - wanted, wanted], np.c_[1 - given, given], ("0", "1"))
     positive = scores["labels"].get("1", {})

@@ -22,11 +22,6 @@ class Pair:
     gold: frozenset[Span]
     predicted: frozenset[Span]
 
-    @property
-    def counts(self) -> tuple[int, int]:
-        """Their sums over rows give F1 as a ratio."""
-        return 2 * len(self.gold & self.predicted), len(self.gold) + len(self.predicted)
-
 
 def score_spans(
     gold: Place, predicted: Place, columns: LabelSettings = LabelSettings(), strict: bool = False

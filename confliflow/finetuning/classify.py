@@ -76,7 +76,15 @@ def train_coder(
         log.info("F1 on dev: %.3f from gold rows, %.3f with propagated rows too", *dev_f1)
     if team().is_main_process:
         best.coder.seen |= set(map(text_key, gold.texts + examples.dev.texts))
-        best.coder.save(out, {"recipe": asdict(recipe), "loss": settings.loss, **figures})
+        best.coder.save(
+            out,
+            {
+                "recipe": asdict(recipe),
+                "loss": settings.loss,
+                "languages": settings.languages,
+                **figures,
+            },
+        )
         for candidate in candidates:
             candidate.checkpoint.path.unlink(missing_ok=True)
     unused = "propagated, and no help on dev" if len(candidates) == 2 else "propagated"

@@ -8,13 +8,15 @@ import numpy as np
 
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place
-from confliflow.finetuning.languages import OTHER_LANGUAGE, outside_scheme
+from confliflow.finetuning.languages import within_scheme
 from confliflow.labels import Component, Labels, read_labels
 from confliflow.progress import log
 from confliflow.settings import LabelSettings, TrainSettings
 from confliflow.stories.overlap import Overlap
 from confliflow.stories.sides import deal_sides
 from confliflow.tables import find_column, texts_of
+from confliflow.tagged.read import read_sentences, sentence_faults
+from confliflow.tagged.sentence import Sentence
 from confliflow.tally import Tally
 
 SHARES = {"train": 0.85, "dev": 0.15}
@@ -52,7 +54,7 @@ def read_examples(
             [not why for why in _faults(tuning, settings, dev)] & ~tuning.propagated
         )
     dev_texts = None if tuning is None else tuning.texts
-    aside = hold_out(rows.texts, reasons, ~rows.propagated, dev_texts, settings.keep_copies)
+    aside = _hold_out(rows.texts, reasons, ~rows.propagated, dev_texts, settings.keep_copies)
     tuning = rows.where(np.isin(np.arange(len(rows)), aside)) if tuning is None else tuning
     if not len(tuning):
         raise ConfliflowError(
@@ -68,7 +70,31 @@ def read_examples(
     return Examples(train, replace(tuning, components=rows.components), tally)
 
 
-def hold_out(
+def read_tagged(
+    labels: Place, dev: Place | None, columns: LabelSettings, settings: TrainSettings
+) -> tuple[list[Sentence], list[Sentence], Tally]:
+    """The training rows and the dev rows of token labels."""
+
+    def read(place: Place) -> tuple[list[Sentence], list[str | None]]:
+        given = read_sentences(place, columns)
+        rows = [row or Sentence("") for row in given]
+        languages = [row.language for row in rows]
+        return rows, within_scheme(sentence_faults(given), languages, settings, place)
+
+    rows, reasons = read(labels)
+    tuning = [row for row, why in zip(*read(dev), strict=True) if not why] if dev else None
+    dev_texts = None if tuning is None else [row.text for row in tuning]
+    texts = [row.text for row in rows]
+    aside = _hold_out(texts, reasons, [True] * len(rows), dev_texts, settings.keep_copies)
+    tuning = [rows[row] for row in aside] if tuning is None else tuning
+    kept = [row for row, why in zip(rows, reasons, strict=True) if not why]
+    for side, name, place in ((kept, "training", labels), (tuning, "dev", dev or labels)):
+        if not any(row.spans for row in side):
+            raise ConfliflowError(f"{place}: no {name} row has a span. Label more.")
+    return kept, tuning, Tally(len(rows), len(kept), Counter(filter(None, reasons)))
+
+
+def _hold_out(
     texts: Sequence[str],
     reasons: list[str | None],
     is_gold: Sequence[bool] | np.ndarray,
@@ -94,7 +120,4 @@ def hold_out(
 
 def _faults(rows: Labels, settings: TrainSettings, source: Place) -> list[str | None]:
     languages = texts_of(rows.table, find_column("language", rows.table.column_names) or "language")
-    outside = outside_scheme(languages, settings, source)
-    return [
-        why or OTHER_LANGUAGE * out or None for why, out in zip(rows.faults(), outside, strict=True)
-    ]
+    return within_scheme(rows.faults(), languages, settings, source)

@@ -9,12 +9,15 @@ from confliflow.settings import TrainSettings
 OTHER_LANGUAGE = "in a language outside the scheme"
 
 
-def outside_scheme(
-    languages: Sequence[str | None], settings: TrainSettings, source: Place
-) -> list[bool]:
-    """For each row, whether the scheme leaves it out. That goes for dev rows too."""
+def within_scheme(
+    faults: list[str | None],
+    languages: Sequence[str | None],
+    settings: TrainSettings,
+    source: Place,
+) -> list[str | None]:
+    """The rows' faults, with one more for those that the scheme leaves out. That goes for dev too."""
     if not settings.languages:
-        return [False] * len(languages)
+        return faults
     codes = [(code or "").strip().lower() for code in languages]
     if not any(codes):
         raise ConfliflowError(
@@ -24,4 +27,7 @@ def outside_scheme(
         if wanted not in codes:
             hint = suggest(wanted, sorted(set(filter(None, codes))))
             raise ConfliflowError(f"{source} has no row in the language {wanted!r}. {hint}")
-    return [code not in settings.languages for code in codes]
+    return [
+        fault or (None if code in settings.languages else OTHER_LANGUAGE)
+        for fault, code in zip(faults, codes, strict=True)
+    ]

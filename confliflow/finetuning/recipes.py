@@ -47,7 +47,7 @@ class Recipe:
 
         Small sets need more passes: 20 for 200 sentences, and 2 for 1,000 articles.
         """
-        epochs = min(max(round(2200 / math.sqrt(costs.sum())), 2), 20)
+        epochs = min(max(round(min(2200 / math.sqrt(costs.sum()), 1e6 / costs.sum())), 2), 20)
         return self.epochs or epochs, self.batch_size or min(max(int(4096 / costs.mean()), 4), 16)
 
     def _rate(self, weight: str) -> float:

@@ -1,6 +1,5 @@
 """Training a tagger of event triggers or entities (M'hamdi et al. 2019)."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
@@ -15,8 +14,7 @@ from torch import Tensor
 from confliflow import hub
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, beside, digest, short_hash
-from confliflow.finetuning.examples import hold_out
-from confliflow.finetuning.languages import OTHER_LANGUAGE, outside_scheme
+from confliflow.finetuning.examples import read_tagged
 from confliflow.finetuning.recipes import Recipe, fitting_windows, history_figures, recipe_of
 from confliflow.modeling.bilstm import LstmReader
 from confliflow.modeling.checkpoint import Checkpoint
@@ -29,7 +27,6 @@ from confliflow.modeling.saved import kind_of_model, text_key
 from confliflow.modeling.tagger import Prepared, Tagger
 from confliflow.modeling.word_states import EncoderReader, Stretch
 from confliflow.settings import LabelSettings, TrainSettings
-from confliflow.tagged.read import read_sentences
 from confliflow.tagged.sentence import Sentence, to_characters, to_words
 from confliflow.tagged.tags import bio
 from confliflow.tally import Tally
@@ -55,7 +52,7 @@ def train_tagger(
     settings: TrainSettings,
     base: str | Path,
 ) -> Tally:
-    rows, tuning, tally = _read(labels, dev, columns, settings)
+    rows, tuning, tally = read_tagged(labels, dev, columns, settings)
     is_lstm = settings.tagger == "bilstm"
     recipe = recipe_of(settings, **(BILSTM.get(settings.preset, {}) if is_lstm else {}))
     torch.manual_seed(settings.seed)
@@ -80,34 +77,6 @@ def train_tagger(
         tagger.save(out, {"recipe": asdict(recipe), "languages": settings.languages, **figures})
         plan.checkpoint.path.unlink(missing_ok=True)
     return replace(tally, figures=figures | {"losses": history.losses})
-
-
-def _read(
-    labels: Place, dev: Place | None, columns: LabelSettings, settings: TrainSettings
-) -> tuple[list[Sentence], list[Sentence], Tally]:
-    def read(place: Place) -> tuple[list[Sentence], list[str | None]]:
-        given = read_sentences(place, columns)
-        rows = [row or Sentence("") for row in given]
-        outside = outside_scheme([row.language for row in rows], settings, place)
-        return rows, [
-            "not coded"
-            if not row
-            else "no text"
-            if not row.text.strip()
-            else OTHER_LANGUAGE * is_out or None
-            for row, is_out in zip(given, outside, strict=True)
-        ]
-
-    rows, reasons = read(labels)
-    tuning = [row for row, why in zip(*read(dev), strict=True) if not why] if dev else None
-    texts, dev_texts = [row.text for row in rows], tuning and [row.text for row in tuning]
-    aside = hold_out(texts, reasons, [True] * len(rows), dev_texts, settings.keep_copies)
-    tuning = [rows[row] for row in aside] if tuning is None else tuning
-    kept = [row for row, why in zip(rows, reasons, strict=True) if not why]
-    for side, name, place in ((kept, "training", labels), (tuning, "dev", dev or labels)):
-        if not any(row.spans for row in side):
-            raise ConfliflowError(f"{place}: no {name} row has a span. Label more.")
-    return kept, tuning, Tally(len(rows), len(kept), Counter(filter(None, reasons)))
 
 
 def _new_tagger(

@@ -23,12 +23,9 @@ from confliflow.modeling.word_states import EncoderReader, Stretch, Words
 from confliflow.sentences import split_sentences
 from confliflow.settings import TaggerForm
 from confliflow.tagged.read import sentences_of
-from confliflow.tagged.sentence import Range, Sentence, to_characters
-from confliflow.tagged.tags import Span, bio, lenient_spans
-
-SPANS = pa.list_(
-    pa.struct({"start": pa.int64(), "end": pa.int64(), "label": pa.string(), "text": pa.string()})
-)
+from confliflow.tagged.sentence import Range, Sentence
+from confliflow.tagged.tags import Span, lenient_spans
+from confliflow.tagged.write import span_columns
 
 
 @dataclass(frozen=True)
@@ -106,27 +103,10 @@ class Tagger(Trained):
         return [lenient_spans([self.tags[tag] for tag in row.tolist()]) for row in rows]
 
     def columns(self, rows: pa.Table) -> dict[str, pa.Array]:
-        """`spans`, null where a text is blank; and `tags`, if the rows came tokenised."""
         sentences = sentences_of(rows)
         prepared = self.prepare(sentences)
         found = self.decode(self.emissions(prepared), self.heads.eagerness.item())
-        spans = [
-            [
-                s._asdict() | {"text": row.text[s.start : s.end]}
-                for s in to_characters(own, cut.units)
-            ]
-            if cut.words
-            else None
-            for row, cut, own in zip(sentences, prepared, found, strict=True)
-        ]
-        columns = {"spans": pa.array(spans, SPANS)}
-        if "tokens" in rows.column_names:
-            tags = [
-                bio(own, len(row.tokens)) if row.tokens else None if row.text else []
-                for row, own in zip(sentences, found, strict=True)
-            ]
-            columns["tags"] = pa.array(tags, pa.list_(pa.string()))
-        return columns
+        return span_columns(rows, sentences, [row.units for row in prepared], found)
 
     def inherit(self, earlier: "Tagger") -> None:
         """Take over the weights of a tagger whose types are the first of this one's."""

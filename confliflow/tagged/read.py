@@ -96,13 +96,8 @@ def read_sentences(places: Places, settings: LabelSettings) -> list[Sentence | N
     return rows
 
 
-def sentence_table(rows: Sequence[Sentence]) -> pa.Table:
-    """A table that `read_sentences` reads back as it was."""
-    table = {"text": [row.text for row in rows], "language": [row.language for row in rows]}
-    if all(row.tags is not None for row in rows):
-        tokens = [[row.text[a:b] for a, b in row.tokens or ()] for row in rows]
-        return pa.table(table | {"tokens": tokens, "tags": [list(row.tags or ()) for row in rows]})
-    return pa.table(table | {"spans": [[span._asdict() for span in row.spans] for row in rows]})
+def sentence_faults(rows: Sequence[Sentence | None]) -> list[str | None]:
+    return ["not coded" if not row else None if row.text.strip() else "no text" for row in rows]
 
 
 def _is_conll(path: Path) -> bool:

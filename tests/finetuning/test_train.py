@@ -70,12 +70,18 @@ def f1s(model, folder, columns=LABELS.columns):
     ids=str,
 )
 def test_each_form_learns_with_the_encoder_alone(changes, tiny, tmp_path):
-    settings = replace(QUICK, epochs=6, lexicon=False, **changes)
-    columns = LabelSettings(("where", "armed"))
-    train(
-        save(tmp_path / "l.csv", examples(150, 0)), tmp_path / "model", columns, settings, base=tiny
+    def short(rows):
+        return [row | {"text": " ".join(row["text"].split()[-7:])} for row in rows]
+
+    columns, settings = (
+        LabelSettings(("where", "armed")),
+        replace(QUICK, epochs=10, lexicon=False, **changes),
     )
-    assert min(f1s(tmp_path / "model", tmp_path, columns.columns)) > 0.85
+    labels, dev = (save(tmp_path / f"{n}.csv", short(examples(120 // n, n))) for n in (1, 3))
+    assert (
+        train(labels, tmp_path / "model", columns, settings, dev=dev, base=tiny).figures["dev_f1"]
+        > 0.9
+    )
 
 
 def test_adapters_only_leaves_the_encoder_as_it_was(tiny, briefs, tmp_path):

@@ -5,7 +5,8 @@ import pytest
 from confliflow import ConfliflowError
 from confliflow.settings import LabelSettings
 from confliflow.tables import write_table
-from confliflow.tagged.read import has_token_labels, read_sentences, sentence_table
+from confliflow.tagged.read import has_token_labels, read_sentences
+from confliflow.tagged.write import sentence_table
 
 TOKENS = ["Ataque", "en", "San", "Pedro", "#"]
 BIO = ["B-Conflict:Attack", "O", "B-LOC", "I-LOC", "O"]
