@@ -102,13 +102,13 @@ def recipe_of(settings: TrainSettings, **defaults: object) -> Recipe:
 
 
 def fitting_windows(base: str | Path, recipe: Recipe, texts: Sequence[str]) -> tuple[Windows, bool]:
-    """Windows about as long as the labelled texts, and whether many of those need several."""
+    """Windows about as long as the labelled texts, and whether most of those need several."""
     windows = Windows.load(base, recipe.length or LONGEST_WINDOW)
     lengths = np.array([len(encoded) + 2 for encoded in windows.encode(texts)])
     if not recipe.length:
         usual = max(int(np.quantile(lengths, 0.99)) + 8, SHORTEST_WINDOW)
         windows = replace(windows, length=min(usual, windows.length))
-    return windows, bool(np.mean(lengths > windows.length) > 0.25)
+    return windows, bool(np.mean(lengths > windows.length) > 0.5)
 
 
 def history_figures(history: History) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from confliflow.modeling.encoder import load_network
 from confliflow.settings import LabelSettings, TrainSettings
 from tests.kit import command, killed_before_renaming, load, prose, save
 
-QUICK = TrainSettings(epochs=25, learning_rate=2e-3, length=20)
+QUICK = TrainSettings(epochs=16, learning_rate=2e-3, length=32)
 LABELS = LabelSettings(("what", "where", "armed"))
 COLUMNS = [
     *(name + ending for name in LABELS.columns for ending in ("", "_scores", "_evidence")),
