@@ -1,0 +1,50 @@
+"""The settings of the stages that follow prediction: events, panel and release."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from confliflow.errors import ConfliflowError
+from confliflow.settings import DateOrder
+
+Period = Literal["month", "week"]
+ALL = "(all)"  # the place or the period of a total
+
+
+@dataclass(frozen=True)
+class EventSettings:
+    """Which columns hold the actor, the action and the place. By default, those of that name."""
+
+    who: str | None = None
+    what: tuple[str, ...] = ()
+    where: str | None = None
+    text: str = "text"
+    date_order: DateOrder | None = None
+
+
+@dataclass(frozen=True)
+class PanelSettings:
+    place: str = "where"
+    count: tuple[str, ...] = ("what",)
+    period: Period = "month"
+    since: date | None = None
+    until: date | None = None
+    date: str = "date"
+    date_order: DateOrder | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not self.count:
+            raise ConfliflowError("Name a column to count (--count).")
+        if self.since and self.until and self.since > self.until:
+            raise ConfliflowError(f"since ({self.since}) is after until ({self.until}).")
+
+
+@dataclass(frozen=True)
+class ReleaseSettings:
+    """How the release is cited. Its version is by default the name of its folder."""
+
+    title: str = "Coded events"
+    version: str | None = None
+    authors: tuple[str, ...] = ()
+    with_text: bool = False
