@@ -11,6 +11,7 @@ from confliflow.places.gazetteer import Location, key_of, named
 WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f])*")
 DATELINE = re.compile(r"\W*[^\W\d][^\n.:–—(]{2,50}?(\.?\s*\(.{2,20}\))?\s*(\.\s?[-–—]|[:–—]| - )")
 MAX_NAME_WORDS = 6
+CITY = 500_000
 
 
 def _words(text: str) -> frozenset[str]:
@@ -24,8 +25,8 @@ TOWARDS = ROUTE | _words("de del do da dos das of between entre and y e")
 REGIONS = _words("estado departamento provincia region regiao state province governorate oblast")
 TOWNS = _words(
     """ciudad municipio localidad comunidad poblado pueblo aldea canton distrito puerto alcaldia
-    corregimiento vereda cidade povoado city town village district county municipality territory
-    camp area"""
+    condado corregimiento vereda cidade povoado city town village district county municipality
+    territory camp area"""
 )
 COMPASS = _words(
     """north south east west central centre center northern southern eastern western northeast
@@ -99,6 +100,9 @@ def find_mentions(text: str, tagged: Sequence[tuple[int, int]] = ()) -> list[Men
             found = tuple(place for place in found if place.kind != "town")
         if not (is_scene or is_dateline or follows or leads or before[0] in TOWARDS):
             found = tuple(place for place in found if place.kind == "country")
+        if is_dateline and first == 0 and all(place.kind != "country" for place in found):
+            # Washington is the city there, and not the state.
+            found = tuple(p for p in found if p.kind == "town" and p.people > CITY) or found
         if head in REGIONS or after in REGIONS:
             found = tuple(place for place in found if place.kind == "region") or found
         elif head in TOWNS or after in TOWNS:

@@ -83,8 +83,10 @@ def _in_context(
 
     if narrow(lambda place: any(q.kind != "town" and q.holds(place) for q in qualifiers)):
         return _choose(candidates)
-    if not candidates:
-        # "Cerocahui, Chihuahua" lies in Chihuahua, whether or not it is listed.
+    is_listing = any(q.kind == "town" and q.people >= KNOWN_ABROAD for q in qualifiers)
+    is_qualified = any(q.kind != "town" for q in qualifiers) and not is_listing
+    if not candidates or (is_qualified and all(place.kind == "town" for place in candidates)):
+        # "Cerocahui, Chihuahua" lies in Chihuahua, whether or not it is listed there.
         return _choose([place for place in qualifiers if place.kind != "town"])
     # Colombia is hardly ever the Colombian village, but Guadalupe is seldom the island.
     for country in (place for place in candidates if place.kind == "country"):
@@ -93,12 +95,8 @@ def _in_context(
     sure = [place for _, place in others if place]
     named_countries = {place.country for place in sure if place.kind == "country"}
     nearby = {place.country for place in sure if _weight(place) >= KNOWN_ABROAD}
-    regions = {
-        place.region
-        for other, _ in others
-        for place in other.candidates
-        if place.kind == "region" or place in sure
-    } - {None}
+    divisions = [p for other, _ in others for p in other.candidates if p.kind == "region"]
+    regions = {place.region for place in (*sure, *divisions)} - {None}
     largest = max(map(_weight, candidates), default=0)
 
     def can_rival(place: Location) -> bool:

@@ -34,6 +34,8 @@ def code(text, home=None, language=None):
         ("Hubo disparos en Lomabrava, Sonora.", None, "MX-SON"),
         ("Houve tiros no Rio de Janeiro.", None, "BR-RJ"),
         ("Shots were fired in South Sudan.", None, "SS"),
+        ("WASHINGTON.- Hubo disparos.", None, "US-DC"),
+        ("WASHINGTON.- Hubo disparos en el condado de León (Texas).", "NI", "US-TX"),
         ("CULIACÁN.- Hubo disparos.", None, "MX-SIN"),
         ("Ciudad de México.- Hubo disparos en Celaya.", "MX", "MX-GUA"),
         (unicodedata.normalize("NFD", "Hubo disparos en Bogotá."), None, "CO-DC"),

@@ -1,0 +1,1 @@
+"""From coded articles to events: who did what, where and when."""
