@@ -32,10 +32,13 @@ class PanelSettings:
     date: str = "date"
     date_order: DateOrder | None = None
     seed: int = 0
+    truth: str | None = None  # the audit's column, if it has no usual name
 
     def __post_init__(self) -> None:
         if not self.count:
             raise ConfliflowError("Name a column to count (--count).")
+        if self.truth and len(self.count) > 1:
+            raise ConfliflowError("--truth names one column, so count one column at a time.")
         if self.since and self.until and self.since > self.until:
             raise ConfliflowError(f"since ({self.since}) is after until ({self.until}).")
 

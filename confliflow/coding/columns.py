@@ -1,10 +1,12 @@
 """The labels, places and dates of a coded table. Each distinct cell is parsed only once."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +70,13 @@ def distinct(values: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
     return cells, encoded.indices.to_numpy()
 
 
+@lru_cache(100_000)
+def spelling_key(label: str) -> str:
+    """`Nariño`, `narino` and `Nariño.` are one name."""
+    letters = unicodedata.normalize("NFKD", label.casefold())
+    return re.sub("[\u0300-\u036f]", "", letters).rstrip(".")
+
+
 @dataclass(frozen=True)
 class LabelColumn:
     """A column of names, lists or 0/1. The one label of a 0/1 column is the column's name."""
@@ -92,8 +101,8 @@ class LabelColumn:
 
     def matrix(self, labels: Sequence[str]) -> sparse.csr_array:
         """Rows by `labels`, true where the row has the label."""
-        number = {label.casefold(): place for place, label in enumerate(labels)}
-        given = [[number[label.casefold()] for label in cell or ()] for cell in self.cells]
+        number = {spelling_key(label): place for place, label in enumerate(labels)}
+        given = [[number[spelling_key(label)] for label in cell or ()] for cell in self.cells]
         places = np.array([place for cell in given for place in cell], int)
         starts = np.cumsum([0, *map(len, given)])
         shape = (len(given), len(labels))
@@ -114,16 +123,33 @@ def read_label_column(table: pa.Table, name: str, path: Path, flags: bool = True
     if flags and _kind(parsed) == "flags":
         given = _flags(parsed, path, name)
         return LabelColumn(name, True, [None if f is None else (name,) * f for f in given], cell_of)
+    if flags:
+        _refuse_stray_values(parsed, np.bincount(cell_of), first_rows, path, name)
     lists = [[cell] if isinstance(cell, str) else cell for cell in parsed]
     uses: Counter[str] = Counter()
     for cell, rows in zip(lists, np.bincount(cell_of), strict=True):
         uses.update(dict.fromkeys(cell or (), rows))
-    spelt = {label.casefold(): label for label in sorted(uses, key=lambda u: (uses[u], u))}
+    spelt = {spelling_key(label): label for label in sorted(uses, key=lambda u: (uses[u], u))}
     cells = [
-        None if cell is None else tuple(dict.fromkeys(spelt[label.casefold()] for label in cell))
+        None if cell is None else tuple(dict.fromkeys(spelt[spelling_key(label)] for label in cell))
         for cell in lists
     ]
     return LabelColumn(name, False, cells, cell_of)
+
+
+def _refuse_stray_values(
+    cells: list[Any], uses: np.ndarray, first_rows: np.ndarray, path: Path, name: str
+) -> None:
+    """One `?` among zeros and ones would make the column one of names, with `0` as a label."""
+    is_flag = np.array([str(cell).lower() in FLAGS for cell in cells], bool)
+    strays = [n for n, cell in enumerate(cells) if cell is not None and not is_flag[n]]
+    are_classes = all(str(cells[n]).isascii() and str(cells[n]).isdigit() for n in strays)
+    is_total_row = first_rows[strays].tolist() == [uses.sum()]
+    if uses[is_flag].sum() > uses[strays].sum() and (is_total_row or not are_classes):
+        stray = strays[0]
+        raise ConfliflowError(
+            f"{path}, row {first_rows[stray]}: {name!r} holds {cells[stray]!r}, not 0 or 1."
+        )
 
 
 def is_true(table: pa.Table, name: str) -> np.ndarray:

@@ -107,7 +107,7 @@ def test_lists_weeks_and_limits(counted):
 def test_a_spreadsheet_as_people_save_it(counted, tmp_path):
     path = tmp_path / "notas.csv"
     path.write_bytes(
-        "Conteo\n\nFecha;STATE;Attack\n13/01/2024;Nariño ;VERDADERO\n;;\n02/01/2024;nariño;FALSO\n45296;Nariño;1.0\n2024-01;Nariño;0\n2024;Nariño;1\n2024-01-02;;1\n2024-01-02;Nariño;\n".encode(
+        "Conteo\n\nFecha;STATE;Attack\n13/01/2024;Nariño ;VERDADERO\n;;\n02/01/2024;narino;FALSO\n45296;Nariño;1.0\n2024-01;Nariño;0\n2024;Nariño;1\n2024-01-02;;1\n2024-01-02;Nariño;\n".encode(
             "cp1252"
         )
     )
@@ -123,6 +123,14 @@ def test_a_spreadsheet_as_people_save_it(counted, tmp_path):
         "no date that gives a month": 1,
         "no place": 1,
     }
+
+
+@pytest.mark.parametrize("stray", ["n/a", "2"])
+def test_a_stray_value_or_a_total_below_zeros_and_ones_is_named(counted, stray):
+    with pytest.raises(ConfliflowError, match=f"row 5: 'attack' holds '{stray}', not 0 or 1"):
+        counted(
+            [row | {"attack": str(row["attack"])} for row in ROWS] + [ROWS[0] | {"attack": stray}]
+        )
 
 
 def test_a_row_with_two_places_counts_in_both_and_namibia_is_a_place(counted):
@@ -258,7 +266,7 @@ def test_rows_are_drawn_as_often_as_their_recorded_chances_say():
     for _ in range(2000):
         picks, chances = stratified_sample(strata, 12, dice)
         drawn[picks] += 1 / chances
-    assert drawn / 2000 == pytest.approx(1, abs=0.2)
+    assert np.sqrt(np.mean((drawn / 2000 - 1) ** 2)) < 0.06  # chance alone gives 0.045
 
 
 def test_a_drawn_audit_hides_the_answers_and_leaves_out_training_rows(counted, tmp_path):
@@ -310,6 +318,19 @@ def test_an_unsound_audit_is_refused(counted, tmp_path, audit, message):
     with pytest.raises(ConfliflowError, match=message):
         counted([row | {"trained_on": row["id"] == "1"} for row in ROWS], audit=audit)
     assert not (tmp_path / "panel.parquet").exists()
+
+
+def test_the_true_labels_may_have_any_name_beside_a_copy_of_the_models(counted, caplog):
+    rows = [{"id": n, "date": "2024-01-01", "state": "Meta", "attack": n % 2} for n in range(120)]
+    audit = [row | {"checked": 0} for row in rows]
+    counted(rows, audit=audit)
+    assert "agrees with the model in every row" in caplog.text
+    assert (
+        counted(rows, PanelSettings("state", ("attack",), truth="Checked"), audit)[
+            "Meta", "2024-01", "attack"
+        ]["high"]
+        == 0
+    )
 
 
 def test_uncertain_rows_are_refused_even_when_unmarked(counted):

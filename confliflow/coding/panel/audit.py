@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.stats import rankdata
 
-from confliflow.coding.columns import LabelColumn, is_true, read_label_column
-from confliflow.coding.panel.sample import PROBABILITY, ROW
-from confliflow.errors import ConfliflowError, suggest
+from confliflow.coding.columns import is_true
+from confliflow.coding.panel.sample import KEYS, PROBABILITY, ROW
+from confliflow.errors import ConfliflowError
 from confliflow.labels import ORIGIN, PROPAGATED
 from confliflow.progress import log
 from confliflow.tables import find_column, read_batches, read_table, texts_of
 
-NO_LABEL = ("none", "ninguno", "ninguna", "nenhum", "nenhuma")
 PROBABILITIES = (PROBABILITY, "inclusion_prob", "sampling_probability", "pi", "probability", "prob")
 WEIGHTS = ("sampling_weight", "weight")
 DRAW_ANEW = "Draw an audit with `confliflow sample --audit`."
@@ -39,7 +38,7 @@ class Audit:
 
 def read_audit(path: Path, coded: pa.Table, coded_path: Path) -> Audit:
     """`coded` has the columns `id` and `trained_on`, if its file has."""
-    key = "id" if "id" in coded.column_names else ROW
+    key = next((name for name in KEYS if name in coded.column_names), ROW)
     if key == ROW and not find_column(ROW, next(read_batches(path, ())).column_names):
         raise ConfliflowError(f"{coded_path} has no column 'id' to match {path} by. Add one.")
     table = read_table(path, [key])
@@ -79,7 +78,7 @@ def _ids(values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _match(table: pa.Table, key: str, coded: pa.Table, path: Path, coded_path: Path) -> np.ndarray:
     ids = _ids(table[key])
-    known = _ids(coded[key] if key == "id" else pa.chunked_array([np.arange(1, len(coded) + 1)]))
+    known = _ids(coded[key] if key != ROW else pa.chunked_array([np.arange(1, len(coded) + 1)]))
     matches = pc.index_in(known, ids.combine_chunks(), skip_nulls=True).fill_null(-1).to_numpy()
     times = np.bincount(matches[matches >= 0], minlength=len(table))
     for row in np.flatnonzero(times != 1)[:1].tolist():
@@ -115,54 +114,6 @@ def _chances(table: pa.Table, coded_names: list[str], path: Path) -> np.ndarray 
             valid = "1 or more" if wanted in WEIGHTS else "above 0 and at most 1"
             raise ConfliflowError(f"{path}, row {row}: {name!r} is {cell!r}. It must be {valid}.")
     return np.array(chances)
-
-
-def true_labels(audit: Audit, counted: LabelColumn, is_only: bool) -> LabelColumn:
-    """The audit's column for a counted one. If only one is counted, it may have any usual name."""
-    name, names = counted.name, audit.table.column_names
-    words = ("true", "truth", "gold", "actual")
-    spellings = [s for word in words for s in (f"{word}_{name}", f"{name}_{word}")]
-    generic = [*words, "true_label", "gold_label"] * is_only
-    found = (
-        find_column(each, names) for each in (*spellings, *generic, name, *["label"] * is_only)
-    )
-    unknown = [n for n in names if n.lower() not in ("id", ROW, *PROBABILITIES, *WEIGHTS)]
-    own = next(filter(None, found), unknown[0] if is_only and len(unknown) == 1 else None)
-    if own is None:
-        raise ConfliflowError(
-            f"{audit.path} has no column {name!r} for the true labels. {suggest(name, names)}"
-        )
-    truth = read_label_column(audit.table, own, audit.path, flags=counted.is_flag)
-    where = f"{audit.path}: {own!r}"
-    if not truth.is_coded.any():
-        raise ConfliflowError(f"{where} is blank. Fill in the true labels first.")
-    if counted.is_flag and not truth.is_flag:
-        raise ConfliflowError(f"{where} must hold 0 or 1, as {name!r} does.")
-    spelt = dict.fromkeys(NO_LABEL) | {label.casefold(): label for label in counted.labels}
-    spelt |= {own.casefold(): name} if counted.is_flag else {}
-    cells = [
-        cell and tuple(filter(None, (spelt.get(label.casefold(), label) for label in cell)))
-        for cell in truth.cells
-    ]
-    truth = replace(truth, name=name, cells=cells)
-    if blank := int((~truth.is_coded).sum()):
-        if () in counted.cells and () not in cells:
-            none = "0" if counted.is_flag else "none"
-            raise ConfliflowError(
-                f"{where} is blank in row {np.argmin(truth.is_coded) + 1} and never says {none}. "
-                f"A blank means not audited: write {none} where no label applies."
-            )
-        log.warning(
-            "%s is blank in %d rows, which are taken to be missing at random.", where, blank
-        )
-    if new := sorted(set(truth.labels) - set(counted.labels)):
-        if len(new) == len(truth.labels) and counted.labels:
-            raise ConfliflowError(
-                f"{where} has {new[0]!r}, and no label of {name!r}. "
-                f"{suggest(new[0], counted.labels)}"
-            )
-        log.warning("%s has labels that the model never gave: %s.", where, ", ".join(new[:10]))
-    return truth
 
 
 def check_random(audit: Audit, scores: pa.ChunkedArray) -> None:

@@ -17,10 +17,12 @@ from confliflow.coding.columns import (
     read_dates,
     read_label_column,
 )
-from confliflow.coding.panel.audit import Audit, check_random, read_audit, true_labels
+from confliflow.coding.panel.audit import Audit, check_random, read_audit
 from confliflow.coding.panel.correction import Audited, Cells, Corrected, correct
 from confliflow.coding.panel.grid import Grid
 from confliflow.coding.panel.periods import NO_PERIOD, Calendar, watched_share
+from confliflow.coding.panel.sample import KEYS
+from confliflow.coding.panel.truth import true_labels
 from confliflow.errors import ConfliflowError
 from confliflow.event_settings import PanelSettings
 from confliflow.files import Place
@@ -62,7 +64,7 @@ def panel(
     for output in (out, totals):
         check_apart(output, path, audit, coverage)
     names = list(dict.fromkeys(settings.count))
-    optional = ["id", "trained_on", *(f"{name}_scores" for name in names)] if audit else []
+    optional = [*KEYS, "trained_on", *(f"{name}_scores" for name in names)] if audit else []
     optional += ["news_outlet", "outlets"] if coverage else []
     table = read_columns(path, [settings.date, settings.place, *names], optional)
     counted = [read_label_column(table, name, path) for name in names]
@@ -71,7 +73,9 @@ def panel(
     with table_writer(out) as writer, table_writer(totals) as totals_writer:
         dice = np.random.default_rng(settings.seed)
         for column in counted:
-            truth = true_labels(checked, column, len(counted) == 1) if checked else None
+            truth = (
+                true_labels(checked, column, len(counted) == 1, settings.truth) if checked else None
+            )
             if checked and f"{column.name}_scores" in table.column_names:
                 check_random(checked, table[f"{column.name}_scores"])
             _count(grid, rows, column, checked, truth, dice, writer, totals_writer)

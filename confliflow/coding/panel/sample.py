@@ -21,8 +21,9 @@ from confliflow.tables.columns import concat
 from confliflow.tally import Tally
 
 PROBABILITY, ROW = "inclusion_probability", "coded_row"
+KEYS = ("id", "event_id")
 # The coder sees the article and none of the model's answers.
-SHOWN = ("id", "url", "news_outlet", "date", "title", "text")
+SHOWN = (*KEYS, "url", "news_outlet", "date", "title", "text")
 
 
 def draw_audit(
@@ -54,7 +55,7 @@ def draw_audit(
         order = dice.permutation(len(rows))
         drawn = _rows(path, names, rows)
         columns_out = {name: drawn[name] for name in drawn.column_names}
-        if "id" not in columns_out:
+        if columns_out.keys().isdisjoint(KEYS):
             columns_out = {ROW: pa.array(rows + 1)} | columns_out
         blank = dict.fromkeys(names, pa.nulls(len(rows), pa.string()))
         writer.add(pa.table(columns_out | blank | {PROBABILITY: chances}).take(order))

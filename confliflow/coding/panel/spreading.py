@@ -19,10 +19,19 @@ ALARM_ERRORS = np.array([0, 0, -1.3, 0, 1.3, 0])
 READING_PRIOR = np.array([0.15, 0.25, 0.15, 0.2, 0.15, 0.1])
 # The standard deviation of the groups' log odds.
 SPREADS = np.array([0.15, 0.3, 0.5, 0.8, 1.2, 1.8])
-PLACE_PRIOR = np.array([0.1, 0.15, 0.25, 0.25, 0.15, 0.1])
-PERIOD_PRIOR = np.array([0.3, 0.3, 0.2, 0.12, 0.06, 0.02])
-# One group in ten is taken to be far less like the others, such as a place with its own jargon.
-ODD_SHARE, ODD_SPREAD = 0.1, 3
+
+
+@dataclass(frozen=True)
+class Prior:
+    """However alike the others prove, any group may be odd, as a place with its own jargon is."""
+
+    spreads: np.ndarray  # the chance of each of SPREADS
+    odd_share: float
+    odd_spreads: np.ndarray
+
+
+PLACE_PRIOR = Prior(np.array([0.1, 0.15, 0.25, 0.25, 0.15, 0.1]), 0.5, (3 * SPREADS).clip(4))
+PERIOD_PRIOR = Prior(np.array([0.3, 0.3, 0.2, 0.12, 0.06, 0.02]), 0.1, 3 * SPREADS)
 
 
 @dataclass(frozen=True)
@@ -49,21 +58,21 @@ def rescale(rates: np.ndarray, groups: Groups, target: np.ndarray, steps: int = 
 
 
 class Spreading:
-    def __init__(self, groups: Groups, parent_rates: np.ndarray, prior: np.ndarray) -> None:
-        self._groups = groups
+    def __init__(self, groups: Groups, parent_rates: np.ndarray, prior: Prior) -> None:
+        self._groups, self._prior = groups, prior
         self._parent_odds = logit(parent_rates.clip(TINY, 1 - TINY))
         expected = expit(groups.signal * SLOPES)
         self._expected = rescale(expected, groups, parent_rates[:, None], 8).clip(TINY, 1 - TINY)
         seen = groups.trials > 0
         hits, misses = (n[seen, None, None] for n in (groups.hits, groups.trials - groups.hits))
-        fits = []
-        for share, spreads in ((1 - ODD_SHARE, SPREADS), (ODD_SHARE, SPREADS * ODD_SPREAD)):
+        fits, odd = [], prior.odd_share
+        for share, spreads in ((1 - odd, SPREADS), (odd, prior.odd_spreads)):
             a, b = _beta(self._expected[seen, :, None], spreads)
             fits.append(np.log(share) + betaln(a + hits, b + misses) - betaln(a, b))
-        self._odd = np.full((len(seen), len(SLOPES), len(SPREADS)), ODD_SHARE, np.float32)
+        self._odd = np.full((len(seen), len(SLOPES), len(SPREADS)), odd, np.float32)
         self._odd[seen] = softmax(fits, axis=0)[1] if seen.any() else 0
         fit = logsumexp(fits, axis=0).sum(axis=0) if seen.any() else 0
-        self._posterior = softmax(fit + np.log(np.outer(READING_PRIOR, prior)))
+        self._posterior = softmax(fit + np.log(np.outer(READING_PRIOR, prior.spreads)))
 
     def pick(self, dice: np.random.Generator, draws: int) -> tuple[np.ndarray, ...]:
         """A reading and a spread for each draw, to be shared by all groups."""
@@ -83,7 +92,8 @@ class Spreading:
         shift = logit(parent_draws.clip(TINY, 1 - TINY)) - self._parent_odds[:, None]
         mean = expit(logit(self._expected[part])[:, reading] + shift[groups.parent])
         is_odd = dice.random(mean.shape, np.float32) < self._odd[part][:, reading, spread]
-        a, b = _beta(mean.clip(TINY, 1 - TINY), SPREADS[spread] * np.where(is_odd, ODD_SPREAD, 1))
+        spreads = np.where(is_odd, self._prior.odd_spreads[spread], SPREADS[spread])
+        a, b = _beta(mean.clip(TINY, 1 - TINY), spreads)
         misses = (groups.trials - groups.hits).clip(0)
         rates = dice.beta(a + groups.hits[:, None], b + misses[:, None])
         return groups, rates
