@@ -1,0 +1,1 @@
+"""A frozen, citable copy of the events and the panel."""
