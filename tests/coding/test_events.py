@@ -6,7 +6,7 @@ from confliflow import ConfliflowError, events, train
 from confliflow.demo.writer import LANGUAGES, crime_brief
 from confliflow.event_settings import EventSettings
 from confliflow.settings import TrainSettings
-from tests.kit import command, load, save
+from tests.kit import command, load, prose, save
 
 TWO_GANGS = "MS-13 extorsiona en Honduras. Barrio 18 asesina en El Salvador."
 MASSACRE = [
@@ -92,6 +92,24 @@ def test_five_reports_of_one_massacre_are_one_event(found):
 )
 def test_different_killings_stay_apart(found, texts):
     assert [row["n_sources"] for row in found([article(text) for text in texts])] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "leads",
+    [
+        ("Ayer asesinaron a un hombre en Celaya.", "Un hombre fue asesinado ayer en Irapuato."),
+        (
+            "Los Primos Rojos asesinaron ayer a un hombre en Celaya.",
+            "En Tijuana, Los Primos Rojos mataron ayer a un joven.",
+        ),
+        ("Ayer asesinaron a un hombre en Celaya.", "Un hombre fue asesinado el lunes en Celaya."),
+        ("Ayer asesinaron a dos hombres en Celaya.", "Ayer asesinaron a nueve hombres en Celaya."),
+    ],
+)
+def test_long_reports_that_share_all_but_their_facts_stay_apart(found, leads):
+    assert [
+        row["n_sources"] for row in found([article(f"{lead} {prose(1, 300)}") for lead in leads])
+    ] == [1, 1]
 
 
 def test_one_article_can_tell_two_killings(found):

@@ -3,6 +3,7 @@
 import math
 
 from confliflow.coding.events.reports import Report
+from confliflow.coding.events.terms import terms_of
 from confliflow.places.gazetteer import Location, key_of
 from confliflow.stories.facts import facts_differ
 
@@ -15,6 +16,14 @@ def same_labels(labels: tuple[str, ...], others: tuple[str, ...]) -> bool | None
     if not (labels and others):
         return None
     return not {label.casefold() for label in labels}.isdisjoint(map(str.casefold, others))
+
+
+def are_first_reports(*reports: Report) -> bool:
+    """Each breaks news of a day that it names, so its day and its town are the event's own."""
+    return all(
+        not report.refers_back and report.when and report.when.precision == "day"
+        for report in reports
+    )
 
 
 def same_toll(one: Report, other: Report) -> bool | None:
@@ -53,6 +62,14 @@ def same_place(one: Report, other: Report) -> bool | None:
         for name, report in zip(names, (other, one), strict=True)
     )
     return None if is_named else False
+
+
+def name_each_others_place(one: Report, other: Report) -> bool:
+    """As reports do when one names a suburb first, and the other its city."""
+    return all(
+        terms_of([report.place or ""]).keys() <= rival.terms.keys()
+        for report, rival in ((one, other), (other, one))
+    )
 
 
 def are_near(one: Location | None, other: Location | None) -> bool:
