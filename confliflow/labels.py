@@ -165,12 +165,14 @@ def read_labels(
     codebook = settings.codebook and Codebook.read(Path(settings.codebook))
     components, flags = [], []
     for name in names:
-        cells = [_parse(cell, path, row, name) for row, cell in enumerate(column(table, name), 1)]
+        cells = [
+            parse_cell(cell, path, row, name) for row, cell in enumerate(column(table, name), 1)
+        ]
         cells = codebook.translate(name, cells, path) if codebook else cells
-        kind = known[name].kind if like else _kind(cells)
+        kind = known[name].kind if like else kind_of_cells(cells)
         if kind == "flags":
             flags.append(name)
-            values = pa.array(_flags(cells, path, name), pa.int64())
+            values = pa.array(read_flags(cells, path, name), pa.int64())
         else:
             labels, values = _named(cells, kind, known[name].labels if like else (), path, name)
             if text and not labels:
@@ -209,7 +211,7 @@ def _label_columns(table: pa.Table, path: Path) -> list[str]:
     return names
 
 
-def _parse(cell: Any, path: Path, row: int, name: str) -> list[str] | str | None:
+def parse_cell(cell: Any, path: Path, row: int, name: str) -> list[str] | str | None:
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         try:
             cell = json.loads(cell) if '["' in cell else ast.literal_eval(cell.strip())
@@ -231,14 +233,14 @@ def _spelling(label: Any) -> str:
     return "" if spelt in BLANKS else re.sub(r"^(\d+)\.0$", r"\1", spelt)
 
 
-def _kind(cells: list[Any]) -> Kind:
+def kind_of_cells(cells: list[Any]) -> Kind:
     if any(isinstance(cell, list) for cell in cells):
         return "multi"
     given = {cell.lower() for cell in cells if cell}
     return "flags" if given and given <= FLAGS.keys() else "single"
 
 
-def _flags(cells: list[Any], path: Path, name: str) -> list[int | None]:
+def read_flags(cells: list[Any], path: Path, name: str) -> list[int | None]:
     for row, cell in enumerate(cells, 1):
         if cell is not None and str(cell).lower() not in FLAGS:
             raise ConfliflowError(f"{path}, row {row}: {name!r} holds {cell!r}, not 0 or 1.")

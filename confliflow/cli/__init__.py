@@ -7,7 +7,7 @@ import sys
 import typer
 
 from confliflow import __version__
-from confliflow.cli import corpus, labelling, models, projects, scores, sources
+from confliflow.cli import corpus, events, labelling, models, projects, scores, sources
 from confliflow.errors import ConfliflowError
 from confliflow.progress import show_log
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (projects, sources, corpus, labelling, models, scores):
+for commands in (projects, sources, corpus, labelling, models, scores, events):
     app.add_typer(commands.app)
 
 

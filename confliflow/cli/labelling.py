@@ -15,6 +15,7 @@ from confliflow.cli.options import (
     Tables,
     TextColumn,
 )
+from confliflow.errors import ConfliflowError
 from confliflow.progress import log
 from confliflow.settings import MINILM, LabelSettings, SampleSettings
 
@@ -33,9 +34,17 @@ def sample(
     codebook: CodebookFile = None,
     base: Base = MINILM,
     candidates: Annotated[int, Option(help="Stories to pick from.")] = SampleSettings.candidates,
+    audit: Annotated[
+        bool, Option("--audit", help="Draw coded rows at random, for `panel`.")
+    ] = False,
     seed: int = 0,
 ) -> None:
     """Pick what to label next: diverse stories at first, then uncertain ones."""
+    if audit:
+        if labels or model or len(corpus) > 1:
+            raise ConfliflowError("An audit takes one coded table, and no --labels or --model.")
+        log.info("%s", confliflow.draw_audit(corpus[0], out, size, label or (), seed=seed))
+        return
     columns = LabelSettings(tuple(label or ()), text, codebook)
     settings = SampleSettings(size, candidates, seed)
     tally = confliflow.sample(corpus, out, columns, settings, labels=labels, model=model, base=base)

@@ -19,7 +19,7 @@ from scipy import sparse
 from confliflow.dates import NUMERIC, is_day_first, read_day
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, find_files, kind_of
-from confliflow.labels import FLAGS, _flags, _kind, _parse
+from confliflow.labels import FLAGS, kind_of_cells, parse_cell, read_flags
 from confliflow.settings import DateOrder
 from confliflow.tables import TABLE_KINDS, find_column, read_batches
 from confliflow.tables.columns import concat
@@ -116,12 +116,14 @@ def read_label_column(table: pa.Table, name: str, path: Path, flags: bool = True
     except pa.ArrowException:
         raise ConfliflowError(f"{path}: {name!r} holds neither names, lists nor 0 and 1.") from None
     first_rows = np.unique(cell_of, return_index=True)[1] + 1
-    parsed = [_parse(cell, path, row, name) for cell, row in zip(written, first_rows, strict=True)]
+    parsed = [
+        parse_cell(cell, path, row, name) for cell, row in zip(written, first_rows, strict=True)
+    ]
     if not flags and all(len(cell) == 2 for cell in written if cell):
         # Among country codes, NA is Namibia and not R's blank.
         parsed = ["NA" if was == "NA" else cell for was, cell in zip(written, parsed, strict=True)]
-    if flags and _kind(parsed) == "flags":
-        given = _flags(parsed, path, name)
+    if flags and kind_of_cells(parsed) == "flags":
+        given = read_flags(parsed, path, name)
         return LabelColumn(name, True, [None if f is None else (name,) * f for f in given], cell_of)
     if flags:
         _refuse_stray_values(parsed, np.bincount(cell_of), first_rows, path, name)

@@ -45,7 +45,7 @@ def f1_plot(components: Mapping[str, Any]) -> str:
     axes.set(xlim=(0, 1), ylim=(len(components) - 0.5, -0.5), xlabel="F1, with its 95% interval")
     axes.grid(axis="x", color="#e6e8eb")
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
-    return _data_address(figure)
+    return data_address(figure)
 
 
 @rc_context(STYLE)
@@ -58,7 +58,7 @@ def curve_plot(values: Sequence[float], across: str, up: str) -> str:
     axes.plot([each.mean() for each in bins], means, ".-" if len(values) < 30 else "-", color=MODEL)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.set(xlabel=across, ylabel=up)
-    return _data_address(figure)
+    return data_address(figure)
 
 
 @rc_context(STYLE)
@@ -74,7 +74,7 @@ def calibration_plot(curves: Mapping[str, Sequence[Sequence[float]]]) -> str:
         )
     axes.legend(dots, [name[:20] for name in curves], frameon=False, loc="upper left", fontsize=9)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="the model's score", ylabel="share that were right")
-    return _data_address(figure)
+    return data_address(figure)
 
 
 @rc_context(STYLE)
@@ -85,7 +85,7 @@ def learning_plot(curve: Sequence[Mapping[str, float]]) -> str:
         [p["labels"] for p in curve], [p["f1"] for p in curve], "o-", color=BASELINE, clip_on=False
     )
     axes.set(xlim=(0, None), xlabel="training labels", ylabel="the baseline's F1 on dev")
-    return _data_address(figure)
+    return data_address(figure)
 
 
 @rc_context(STYLE)
@@ -123,10 +123,10 @@ def coverage_plot(counts: Mapping[tuple[str, str], int]) -> str:
     figure.colorbar(
         image, label="articles", format="{x:,.0f}", aspect=4 + len(grid)
     ).minorticks_off()
-    return _data_address(figure)
+    return data_address(figure)
 
 
-def _data_address(figure: Figure) -> str:
+def data_address(figure: Figure) -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -11,7 +11,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from confliflow.evaluation.plots import BASELINE, MODEL, STYLE, _data_address
+from confliflow.evaluation.plots import BASELINE, MODEL, STYLE, data_address
 from confliflow.event_settings import ALL
 from confliflow.places.gazetteer import outlines
 from confliflow.places.resolve import locate
@@ -50,7 +50,7 @@ def trend_plot(table: pa.Table, place: str = ALL) -> str | None:
         for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     figure.legend(legend.values(), legend.keys(), loc="outside upper right", ncols=4, frameon=False)
-    return _data_address(figure)
+    return data_address(figure)
 
 
 def _trend(axes: Axes, rows: Rows, names: list[str]) -> None:
@@ -119,7 +119,7 @@ def map_plot(totals: pa.Table, label: str | None = None) -> str | None:
     axes.set_title(f"{chosen[1][:40]}: {kind}{note}", loc="left", fontsize=10)
     credit = "Natural Earth; GeoNames, CC BY 4.0"
     axes.text(1, 0, credit, transform=axes.transAxes, ha="right", va="top", size=7, color=BASELINE)
-    return _data_address(figure)
+    return data_address(figure)
 
 
 def _draw_land(axes: Axes, across: np.ndarray, up: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from confliflow.files import Place
 from confliflow.labels import read_labels
 from confliflow.modeling.vectors import centred, embed
 from confliflow.settings import MINILM, LabelSettings
-from confliflow.tables import check_output, write_table
+from confliflow.tables import check_new, check_output, write_table
 from confliflow.tally import Tally
 
 
@@ -26,8 +26,7 @@ def draft_codebook(
 ) -> Tally:
     """List every label. Those with fewer than `rare` rows are grouped by their texts."""
     check_output(out)
-    if Path(out).exists():
-        raise ConfliflowError(f"{out} exists, and may hold your edits. Name a new file.")
+    check_new(out)
     given = read_labels(labels, columns)
     gold = given.where(given.is_usable_gold)
     components = [component for component in gold.components if component.kind != "flags"]

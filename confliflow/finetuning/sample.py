@@ -22,7 +22,14 @@ from confliflow.modeling.vectors import centred, embed
 from confliflow.progress import log, track
 from confliflow.settings import MINILM, LabelSettings, SampleSettings
 from confliflow.stories.overlap import overlap_groups
-from confliflow.tables import check_output, read_tables, texts_of, with_columns, write_table
+from confliflow.tables import (
+    check_new,
+    check_output,
+    read_tables,
+    texts_of,
+    with_columns,
+    write_table,
+)
 from confliflow.tables.columns import as_text
 from confliflow.tables.read import in_batches
 from confliflow.tally import Tally
@@ -47,8 +54,7 @@ def sample(
     The picks are diverse until there are `labels` or a `model`, and uncertain from then on.
     """
     out = Path(out)
-    if out.exists():
-        raise ConfliflowError(f"{out} exists, and may hold a coder's work. Name a new file.")
+    check_new(out)
     if out.suffix.lower() != ".json":
         check_output(out)
     given = read_labels(labels, columns) if labels else None

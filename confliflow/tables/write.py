@@ -58,6 +58,12 @@ def check_output(*places: Place | None) -> None:
         raise ConfliflowError(f"{paths[0]} is named for two outputs. Give each its own file.")
 
 
+def check_new(out: Place) -> None:
+    """For a table that people fill in."""
+    if Path(out).exists():
+        raise ConfliflowError(f"{out} exists, and may hold a coder's work. Name a new file.")
+
+
 @contextmanager
 def table_writer(place: Place | None) -> Iterator[Spool]:
     """Collect batches, and write them when the block succeeds. With no place, only count."""

@@ -8,7 +8,6 @@ import pyarrow as pa
 from scipy import sparse
 
 from confliflow.coding.columns import (
-    check_apart,
     is_true,
     one_table,
     read_columns,
@@ -16,7 +15,7 @@ from confliflow.coding.columns import (
 )
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place
-from confliflow.tables import find_column, read_batches, table_writer
+from confliflow.tables import check_new, find_column, read_batches, table_writer
 from confliflow.tables.columns import concat
 from confliflow.tally import Tally
 
@@ -35,7 +34,7 @@ def draw_audit(
     show. Every row has some chance, except those that the model was trained on.
     """
     path = one_table(coded)
-    check_apart(out, path)
+    check_new(out)
     if size < 1:
         raise ConfliflowError(f"size is {size}, but must be at least 1.")
     with table_writer(out) as writer:
