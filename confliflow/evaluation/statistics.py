@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, stats
 
-RESAMPLES = 2000
+RESAMPLES, AT_ONCE = 2000, 100
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,11 @@ def resampled(
     """
     members = sparse.csr_array((np.ones(len(stories)), (stories, np.arange(len(stories)))))
     sums, random = members @ counts, np.random.default_rng(0)
-    size = len(sums)
-    draws = (
-        np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES)
-    )
-    return value(np.array([sums.sum(0), *(times @ sums for times in draws)]))
+    size, totals = len(sums), [sums.sum(0, keepdims=True)]
+    for _ in range(RESAMPLES // AT_ONCE):
+        draws = random.integers(size, size=(AT_ONCE, size)) + size * np.arange(AT_ONCE)[:, None]
+        totals.append(np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, size) @ sums)
+    return value(np.concatenate(totals))
 
 
 def percentile_interval(samples: np.ndarray) -> list[float] | None:

@@ -78,12 +78,20 @@ class Votes:
 
     def logits(self, mix: Tensor) -> Tensor:
         """`mix` is the encoder's weight, the lexicon's weight and a shift."""
-        own = self.encoder
-        if self.design.whole_texts:
-            own = self.design.pool(own, self.windows)
-        if self.lexicon is not None and self.trust is not None:
-            own = own.lerp(mix[0] * own + mix[1] * self.lexicon + mix[2], self.trust)
-        return self.design.pool(own, self.windows)
+        own = (
+            self.design.pool(self.encoder, self.windows)
+            if self.design.whole_texts
+            else self.encoder
+        )
+        return self.design.pool(self._mixed(own, mix), self.windows)
+
+    def by_window(self, mix: Tensor) -> Tensor:
+        return self.encoder if self.design.whole_texts else self._mixed(self.encoder, mix)
+
+    def _mixed(self, own: Tensor, mix: Tensor) -> Tensor:
+        if self.lexicon is None or self.trust is None:
+            return own
+        return own.lerp(mix[0] * own + mix[1] * self.lexicon + mix[2], self.trust)
 
 
 class Head(nn.Module):
@@ -160,7 +168,8 @@ class Coder(Trained):
             scores, thresholds = head.scores(votes), Thresholds(*head.thresholds.tolist())
             chosen = head.component.decide(scores, thresholds)
             columns |= head.component.predictions(scores, thresholds, coded)
-            columns |= evidence_columns(head.component, chosen, votes.encoder.numpy(), texts, cut)
+            logits = votes.by_window(head.mix.cpu()).numpy()
+            columns |= evidence_columns(head.component, chosen, logits, texts, cut)
         return columns
 
     def save(self, out: Path, training: dict[str, Any]) -> None:

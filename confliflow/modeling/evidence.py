@@ -1,4 +1,4 @@
-"""The passage behind each label: the window in which the encoder scored it highest."""
+"""The passage behind each label: the window in which it scored highest."""
 
 from collections.abc import Sequence
 

@@ -30,9 +30,15 @@ def rounded(values: Tensor) -> tuple[Tensor, Tensor]:
 
     With one scale for a whole batch, an article's score would depend on its neighbours.
     """
-    # 126 leaves room for bf16's rounding, which could take 127 past the range.
-    inverse = 126 / values.abs().amax(1, keepdim=True).clamp_(min=1e-6)
-    return (values * inverse).round_().to(torch.int8), inverse.float().reciprocal_()
+    # The scale is rounded first, so that it is the very one that was used. 126 leaves it room.
+    scale = (_largest(values) / 126).clamp_(min=1e-8).bfloat16().to(values.dtype)
+    return (values / scale).round_().to(torch.int8), scale
+
+
+def _largest(values: Tensor) -> Tensor:
+    """Positive floats are ordered as their bits are, and whole numbers compare far faster."""
+    bits = values.abs().view(torch.int16 if values.itemsize == 2 else torch.int32)
+    return bits.amax(1, keepdim=True).view(values.dtype)
 
 
 class Smoothing:
@@ -61,15 +67,15 @@ class Int8Linear(nn.Module):
         super().__init__()
         self.smoothing = smoothing
         weight = linear.weight / smoothing.factor
-        self.whole, self.scale = (part.T for part in rounded(weight))
-        self.bias = linear.bias - weight @ smoothing.shift.float()
+        whole, scale = rounded(weight)
+        self.whole, self.scale = whole.T, scale.T.to(smoothing.kind)
+        self.bias = (linear.bias - weight @ smoothing.shift.float()).to(smoothing.kind)
 
     def forward(self, states: Tensor) -> Tensor:
         whole, scale = _rounded_input(states, self.smoothing)
-        sums = torch._int_mm(whole, self.whole)
-        output = sums.view(torch.float32).copy_(sums).mul_(scale)
+        output = torch._int_mm(whole, self.whole).to(scale.dtype).mul_(scale)
         torch.addcmul(self.bias, output, self.scale, out=output)
-        return output.to(self.smoothing.kind).unflatten(0, states.shape[:-1])
+        return output.unflatten(0, states.shape[:-1])
 
 
 @torch.no_grad()

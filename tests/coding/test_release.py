@@ -120,7 +120,9 @@ def test_the_command_finds_the_outputs_and_lists_the_changes(tmp_path):
     (output / "model/confliflow.json").write_text(
         json.dumps(
             {
-                "components": [{"name": "what", "kind": "multi", "labels": ["homicide"]}],
+                "design": {
+                    "components": [{"name": "what", "kind": "multi", "labels": ["homicide"]}]
+                },
                 "training": {"gold_rows": 77},
             }
         )

@@ -39,7 +39,7 @@ def test_equal_arms_on_one_split_are_called_different_about_one_time_in_twenty(
     monkeypatch.setattr(statistics, "RESAMPLES", 200)
     random = np.random.default_rng(0)
     rate = share_called_different(
-        [on_one_test_set(random, seeds, luck_of_training) for _ in range(2000 // (seeds + 1))]
+        [on_one_test_set(random, seeds, luck_of_training) for _ in range(1000)]
     )
     print(rate)
     assert 0.02 <= rate <= 0.08

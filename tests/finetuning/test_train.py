@@ -11,9 +11,9 @@ from confliflow import Coder, ConfliflowError, baseline, predict, score, train
 from confliflow.finetuning.examples import read_examples
 from confliflow.modeling.encoder import load_network
 from confliflow.settings import LabelSettings, TrainSettings
-from tests.kit import command, killed_before_renaming, load, prose, save
+from tests.kit import WORDS, command, killed_before_renaming, load, prose, save
 
-QUICK = TrainSettings(epochs=16, learning_rate=2e-3, length=32)
+QUICK = TrainSettings(epochs=16, learning_rate=2e-3, length=18)
 LABELS = LabelSettings(("what", "where", "armed"))
 COLUMNS = [
     *(name + ending for name in LABELS.columns for ending in ("", "_scores", "_evidence")),
@@ -22,13 +22,14 @@ COLUMNS = [
 ]
 
 
-def examples(count, seed):
+def examples(count, seed, filler=10):
     """Texts in which one word gives away each label."""
     dice, rows = random.Random(seed), []
     for number in range(count):
         what = sorted(dice.sample(["kidnapped", "murdered"], dice.randint(0, 2)))
         where, armed = dice.choice(["Cali", "Natal"]), dice.randint(0, 1)
-        text = " ".join([prose(f"{seed} {number}", 10), *what, where, *["gunmen"] * armed])
+        words = [*dice.sample(WORDS, filler), *what, where, *["gunmen"] * armed]
+        text = " ".join(dice.sample(words, len(words))) + "."
         rows.append({"id": number, "text": text, "what": what, "where": where, "armed": armed})
     return rows
 
@@ -70,14 +71,11 @@ def f1s(model, folder, columns=LABELS.columns):
     ids=str,
 )
 def test_each_form_learns_with_the_encoder_alone(changes, tiny, tmp_path):
-    def short(rows):
-        return [row | {"text": " ".join(row["text"].split()[-7:])} for row in rows]
-
     columns, settings = (
         LabelSettings(("where", "armed")),
         replace(QUICK, epochs=10, lexicon=False, **changes),
     )
-    labels, dev = (save(tmp_path / f"{n}.csv", short(examples(120 // n, n))) for n in (1, 3))
+    labels, dev = (save(tmp_path / f"{n}.csv", examples(120 // n, n, 5)) for n in (1, 3))
     assert (
         train(labels, tmp_path / "model", columns, settings, dev=dev, base=tiny).figures["dev_f1"]
         > 0.9
@@ -126,9 +124,10 @@ def test_a_trained_model_goes_on_with_new_labels_and_keeps_the_old(model, tmp_pa
 
 def test_long_articles_are_learnt_from_their_last_window(tiny, tmp_path):
     def articles(count, seed):
+        dice = random.Random(seed)
         return [
-            row | {"text": f"{prose(1000 * seed + row['id'], 30)} {row['text']}"}
-            for row in examples(count, seed)
+            row | {"text": "\n".join([" ".join(dice.sample(WORDS, 14)), row["text"]])}
+            for row in examples(count, seed, 6)
         ]
 
     train(
@@ -258,14 +257,12 @@ def test_no_rows_in_give_no_rows_out(model, tmp_path):
 
 
 def test_the_last_sentence_of_a_long_article_is_read(model):
-    (row,) = Coder.load(model).code([f"{prose(1, 900)} kidnapped Cali"])
-    (without,) = Coder.load(model).code([f"{prose(1, 900)} calle Cali"])
+    calm = "\n".join(["Cali calle plaza noche."] * 225)
+    texts = [f"{calm}\nCali {word} plaza noche." for word in ("kidnapped", "calle")]
+    row, without = Coder.load(model).code(texts)
     (evidence,) = [each for each in row["what_evidence"] if each["label"] == "kidnapped"]
-    assert evidence["passage"].endswith("kidnapped Cali")
-    assert (
-        evidence["passage"]
-        == f"{prose(1, 900)} kidnapped Cali"[evidence["start"] : evidence["end"]]
-    )
+    assert evidence["passage"].endswith("Cali kidnapped plaza noche.")
+    assert evidence["passage"] == texts[0][evidence["start"] : evidence["end"]]
     assert row["what_scores"]["kidnapped"] > without["what_scores"]["kidnapped"]
 
 

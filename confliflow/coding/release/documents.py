@@ -76,9 +76,9 @@ def model_card(model: Path, has_scores: bool) -> str:
     if (model / "README.md").exists():
         parts = [(model / "README.md").read_text("utf-8").strip()]
     else:
-        components = record.get("components", ())
+        components = record.get("design", {}).get("components", ())
         training = record.get("training", {})
-        facts = training.get("settings", {}) | training
+        facts = training.get("recipe", {}) | training
         parts = [
             "# Model card",
             _table(
