@@ -16,3 +16,10 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
         return f"Did you mean {nearest[0]!r}?"
     shown = ", ".join(repr(choice[:30]) for choice in valid[:20])
     return f"Choose from {shown}{', ...' if len(valid) > 20 else ''}."
+
+
+def explain(error: Exception) -> str:
+    """An error in a line, for someone who will see no traceback."""
+    if isinstance(error, OSError):
+        return f"{error.filename or 'cannot go on'}: {error.strerror or error}."
+    return str(error) if isinstance(error, ConfliflowError) else f"{type(error).__name__}: {error}"

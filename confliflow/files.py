@@ -103,20 +103,33 @@ def flush(path: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """One writer at a time. The system frees the lock when its holder dies."""
+def locked(folder: Path, wait: float = 1.0) -> Iterator[None]:
+    """One writer at a time. The system frees the lock when its holder dies.
+
+    The default `wait` outlasts a look by `is_locked`. A negative one has no end.
+    """
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(wait)
     except Timeout:
         raise ConfliflowError(f"Another run is using {folder}. Wait for it to end.") from None
     try:
         yield
     finally:
         lock.release()
+
+
+def is_locked(folder: Path) -> bool:
+    if not (folder / ".lock").exists():
+        return False
+    try:
+        with locked(folder, wait=0):
+            return False
+    except ConfliflowError:
+        return True
 
 
 def write_json(out: Path, content: Any) -> None:

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -14,6 +15,10 @@ T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 30
 
 log = logging.getLogger("confliflow")
+# Whoever runs a stage may listen to its meters: to what is done, its share, and the line shown.
+listener: ContextVar[Callable[[str, float, str], None]] = ContextVar(
+    "listener", default=lambda what, share, line: None
+)
 
 
 def show_log() -> None:
@@ -50,6 +55,7 @@ def meter(what: str, unit: str, start: float = 0.0) -> Iterator[Callable[[float,
         if share > start:
             left = max(1 - share, 0) * elapsed / (share - start)
             line += f", {min(share, 1):.0%} done, {tqdm.format_interval(left)} left"
+        listener.get()(what, min(share, 1), line)
         if on_terminal:
             bar.set_description_str(line, refresh=False)
             bar.update(min(share, 1) - bar.n)

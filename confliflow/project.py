@@ -10,7 +10,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from confliflow.errors import ConfliflowError, suggest
-from confliflow.files import Place, decode
+from confliflow.files import Place, decode, is_locked
+from confliflow.journal import Journal
+from confliflow.operations import (
+    AlertSettings,
+    ComputeSettings,
+    GateSettings,
+    RetrainSettings,
+    ScheduleSettings,
+)
+from confliflow.registry import Registry
 from confliflow.settings import (
     CleanSettings,
     CrawlSettings,
@@ -23,7 +32,9 @@ from confliflow.settings import (
     Source,
     TrainSettings,
 )
+from confliflow.store import Store
 
+CODER = "coder"  # the task whose champion codes the published table
 PROJECT_FILE = "confliflow.toml"
 TEMPLATE = Path(__file__).with_name("template.toml")
 
@@ -63,6 +74,11 @@ class Config:
     propagate: PropagateSettings = PropagateSettings()
     train: TrainSettings = TrainSettings()
     predict: PredictSettings = PredictSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    retrain: RetrainSettings = RetrainSettings()
+    gate: GateSettings = GateSettings()
+    alerts: AlertSettings = AlertSettings()
+    compute: ComputeSettings = ComputeSettings()
 
 
 @dataclass(frozen=True)
@@ -84,8 +100,41 @@ class Project:
 
     @property
     def state(self) -> Path:
-        """What can be built again: the store, and Prefect's database."""
+        """What can be built again: the store, the journal and Prefect's database."""
         return self.folder / ".confliflow"
+
+    @property
+    def models(self) -> Path:
+        return self.folder / "models"
+
+    @property
+    def store(self) -> Store:
+        return Store(self.state / "store", self.pages, self.models)
+
+    @property
+    def journal(self) -> Journal:
+        return Journal(self.state / "journal.json")
+
+    @property
+    def prefect(self) -> Path:
+        return self.state / "prefect"
+
+    @property
+    def serving(self) -> Path:
+        """Locked for as long as `confliflow serve` runs."""
+        return self.state / "serve"
+
+    def served_at(self) -> str | None:
+        """The API address of the Prefect server that `confliflow serve` is using, if it runs."""
+        address = self.serving / "address"
+        return address.read_text() if is_locked(self.serving) and address.exists() else None
+
+    def registry(self, task: str = CODER) -> Registry:
+        return Registry(self.models / task)
+
+    def registries(self) -> dict[str, Registry]:
+        logs = sorted(self.models.glob("*/log.json"))
+        return {log.parent.name: self.registry(log.parent.name) for log in logs}
 
     def files(self) -> list[Path]:
         """What `files` names. Each entry is a file, a folder or a pattern."""

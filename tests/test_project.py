@@ -23,6 +23,11 @@ from confliflow.project import Config, init_project, load_project
         ),
         ("[[sources]]\nurl = 'http://a.test'\nselectors.text = 'div['", "not a valid CSS selector"),
         ('[crawl]\ncontact = "a\\r\\nX-Other: b"', "contact must be"),
+        ("[schedule]\ndaily = '0 25 * * *'", "schedule.daily: '0 25 . . .' is not a cron line"),
+        ("[schedule]\nretrain = 'weekly'", "It needs five fields"),
+        ("[gate]\nyearly_risk = 5", "must be between 0 and 1"),
+        ("[alerts]\nwebhook = 'file:///a'", "alerts.webhook is not an http"),
+        ("[compute]\ndask = 'node1'", "not a scheduler's address"),
         ("title = ", "confliflow.toml: Invalid value"),
     ],
 )
@@ -38,7 +43,8 @@ def test_every_line_of_the_template_is_valid_and_shows_the_default(tmp_path):
     config, default = load_project(tmp_path).config, Config()
     assert config.sources[0].sections == ("policiaca",)
     assert config.labels.file == tmp_path / "labels.csv"
-    assert config.train == default.train
+    for table in ("train", "schedule", "retrain", "gate"):
+        assert getattr(config, table) == getattr(default, table)
     assert (config.filter.min_relevant, config.filter.min_ratio) == (
         default.filter.min_relevant,
         default.filter.min_ratio,

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 app = Typer()
 
+ProjectFolder = Annotated[Path, Argument(metavar="[PROJECT]")]
+
 
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
@@ -30,23 +32,36 @@ def demo(
     """Run the whole pipeline on a synthetic news site, served on loopback."""
     from confliflow.demo.project import run_demo
 
-    _show(run_demo(folder, base))
+    show_outputs(run_demo(folder, base))
 
 
 @app.command()
 def run(
-    project: Annotated[Path, Argument(metavar="[PROJECT]")] = Path(),
+    project: ProjectFolder = Path(),
     until: Annotated[str, Option(metavar="STAGE", help="Stop after this stage.")] = "predict",
+    flow: Annotated[
+        str, Option(metavar="NAME", help="daily (crawl and code), retrain, or full for both.")
+    ] = "full",
+    force: Annotated[bool, Option("--force", help="Train even with no reason to.")] = False,
 ) -> None:
     """Run the pipeline as a Prefect flow, building only what has changed."""
-    _show(confliflow.run(project, until))
+    show_outputs(confliflow.run(project, until, flow, **({"force": True} if force else {})))
 
 
-def _show(run: "Run") -> None:
+@app.command()
+def serve(
+    project: ProjectFolder = Path(),
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="On 127.0.0.1.")] = 4200,
+) -> None:
+    """Run the project on its schedules, with the Prefect UI, until stopped."""
+    confliflow.serve(project, port)
+
+
+def show_outputs(run: "Run") -> None:
     from confliflow.flows.publish import CODED, REPORT
 
     out = run.project.output
-    if "predict" in run.artifacts:
+    if "coded" in run.artifacts:
         print(f"Report:      {out / REPORT}\nCoded table: {out / CODED}")
-    elif "filter" in run.artifacts:
+    elif "corpus" in run.artifacts:
         print(f"Corpus: {out / 'corpus.parquet'}")

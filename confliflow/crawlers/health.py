@@ -16,14 +16,18 @@ MIN_EXPECTED_PAGES = 10
 
 
 def alerts(crawls: Crawls) -> list[str]:
-    """What is wrong with the sources of the latest crawl."""
+    return list(problems(crawls).values())
+
+
+def problems(crawls: Crawls) -> dict[str, str]:
+    """What is wrong with the sources of the latest crawl, by their address."""
     latest = {report["url"] for report in crawls[-1]["sources"]} if crawls else set()
     last = {report["url"]: (report, problem) for _, report, problem in _judged(crawls)}
-    return [
-        f"{r['outlet']}: {problem}"
+    return {
+        url: f"{r['outlet']}: {problem}"
         for url, (r, problem) in last.items()
         if problem and url in latest
-    ]
+    }
 
 
 def coverage(crawls: Crawls, articles: Counter[tuple[str, str]]) -> pa.Table:

@@ -23,7 +23,6 @@ from confliflow.crawlers.politeness import AGENT, CONNECTIONS_PER_HOST, Fetcher
 from confliflow.crawlers.urls import page_key
 from confliflow.crawlers.walk import Walk
 from confliflow.processes import exit_with
-from confliflow.progress import meter, show_log
 
 SETTINGS = {
     "LOG_ENABLED": False,
@@ -70,30 +69,33 @@ class NewsSpider(Spider):
         fetcher = Fetcher(self.crawler.engine.download_async, order.settings.delay)
         known = set(map(page_key, archive.fetched(order.sources)))
         walks = [Walk(s, fetcher, archive, known, order.settings.max_pages) for s in order.sources]
-        progress = asyncio.create_task(_show_progress(walks))
+        running = [asyncio.create_task(walk.run()) for walk in walks]
+        progress = asyncio.create_task(_tell_progress(walks, running))
         try:
-            self.reports += await asyncio.gather(*(walk.run() for walk in walks))
+            self.reports += await asyncio.gather(*running)
         except OSError as error:
-            print(error, file=sys.stderr)
+            _tell(error=str(error))
         progress.cancel()
         return
         yield
 
 
-async def _show_progress(walks: Sequence[Walk]) -> None:
-    shown = 0
-    with meter("crawling", "pages") as advance:
-        while True:
-            await asyncio.sleep(1)
-            pages = sum(len(walk.new) for walk in walks)
-            advance(0, pages - shown)
-            shown = pages
+async def _tell_progress(walks: Sequence[Walk], running: Sequence[asyncio.Task[Any]]) -> None:
+    while True:
+        await asyncio.sleep(1)
+        pages = sum(len(walk.new) for walk in walks)
+        waiting = sum(min(walk.queue.qsize(), walk.max_pages - len(walk.new)) for walk in walks)
+        left = waiting + sum(not task.done() for task in running)
+        _tell(pages=pages, share=pages / max(pages + left, 1))
+
+
+def _tell(**news: Any) -> None:
+    print(json.dumps(news), flush=True)
 
 
 def main() -> None:
     order = TypeAdapter(Order).validate_json(sys.stdin.read())
     exit_with(order.parent)
-    show_log()
     # Nobody has checked where the catalogue's domains point today, so they are not trusted.
     listed = {outlet.url for outlet in catalogue()}
     named = [source.url for source in order.sources if source.url not in listed]
@@ -108,7 +110,7 @@ def main() -> None:
     reports: list[dict[str, Any]] = []
     process.crawl(NewsSpider, order=order, reports=reports)
     process.start(install_signal_handlers=False)
-    json.dump(reports, sys.stdout)
+    _tell(reports=reports)
 
 
 if __name__ == "__main__":

@@ -1,71 +1,84 @@
-"""The pipeline."""
+"""The pipeline: three flows, and the steps that they are made of."""
 
-from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
-from prefect import flow
-
-from confliflow.errors import ConfliflowError
-from confliflow.flows import stages
-from confliflow.flows.corpus import crawl_and_extract
-from confliflow.flows.preflight import STAGES, Inputs, preflight
-from confliflow.flows.publish import publish
-from confliflow.flows.stages import MODEL, REJECTS, ROWS
-from confliflow.flows.task import Run, current_run
-from confliflow.preprocessing.keywords import LISTS
-from confliflow.project import Project, load_project
+from confliflow.flows import coder, corpus, sharded, stages
+from confliflow.flows.conduct import conduct, project_flow
+from confliflow.flows.gatekeeping import has_reason
+from confliflow.flows.preflight import Stage
+from confliflow.flows.stages import MODEL, ROWS
+from confliflow.flows.task import Run
+from confliflow.project import CODER
 
 
-@flow(name="confliflow", persist_result=False)
-def pipeline(project: str, until: str = STAGES[-1]) -> Run:
-    """Run the project in this folder, up to and including the stage `until`."""
-    run = Run(load_project(project))
-    token = current_run.set(run)
-    try:
-        for done in _stages(run.project, preflight(run.project, until)):
-            if done == until:
-                break
-        publish(run)
-    finally:
-        current_run.reset(token)
-    return run
+@project_flow
+def full(project: str, until: Stage = "predict", force: bool = False) -> Any:
+    """Crawl, retrain if there is a reason, and code.
+
+    Args:
+        project: The folder that holds confliflow.toml.
+        until: Stop after this stage.
+        force: Train a challenger even with no reason to. It must still pass the gate.
+    """
+    train = partial(train_coder, force=force)
+    return conduct(project, [corpus.crawl, build_corpus, train, code_corpus, coder.drift], until)
 
 
-def _stages(project: Project, inputs: Inputs) -> Iterator[str]:
-    """Run the stages in order, yielding the name of each when it is done."""
-    config = project.config
+@project_flow
+def daily(project: str, crawl: bool = True) -> Any:
+    """Crawl, and code the new articles with the champion. A fault in the labels cannot stop it.
 
-    extracted = yield from crawl_and_extract(project, inputs)
+    Args:
+        project: The folder that holds confliflow.toml.
+        crawl: Switch off to code only what has been crawled already.
+    """
+    first = [corpus.crawl] if crawl else []
+    return conduct(project, [*first, build_corpus, code_corpus], trains=False)
 
-    articles = [*inputs.tables, *extracted]
-    cleaned = stages.clean(articles, config.clean) if articles else None
-    if cleaned is None or not cleaned.tally.rows_out:
-        raise ConfliflowError("The corpus is empty: no source or file gave an article with text.")
-    yield "clean"
 
-    corpus = stages.filter(cleaned / ROWS, config.filter, LISTS)
-    if not corpus.tally.rows_out:
-        raise ConfliflowError(
-            f"The corpus is empty: the filter kept none of {cleaned.tally.rows_out:,} articles. "
-            f"Their hits are in {corpus / REJECTS}; the settings are under [filter]."
-        )
-    yield "filter"
+@project_flow
+def retrain(project: str, force: bool = False) -> Any:
+    """Train a challenger if there is a reason. If it passes the gate, recode the corpus.
 
-    assert config.labels is not None, "preflight refuses these stages without labels"
-    split = stages.split(config.labels.file, config.labels.settings, project.seal)
-    train, dev, test = (split / f"{side}.parquet" for side in ("train", "dev", "test"))
-    trainable = stages.guard(corpus / ROWS, project.seal) / ROWS
+    Args:
+        project: The folder that holds confliflow.toml.
+        force: Train a challenger even with no reason to. It must still pass the gate.
+    """
+    train = partial(train_coder, force=force)
+    return conduct(project, [build_corpus, train, code_corpus, coder.drift])
 
-    encoder = stages.pretrain(trainable, config.pretrain, inputs.base_revision) / MODEL
-    yield "pretrain"
 
-    labels = stages.propagate(train, trainable, encoder, inputs.columns, config.propagate) / ROWS
-    yield "propagate"
+def build_corpus(run: Run) -> None:
+    extracted = corpus.extract(run)
+    cleaned = corpus.clean(run, [*run.inputs.tables, *extracted])
+    relevant = corpus.keep_relevant(run, cleaned)
+    stages.corpus(relevant)
 
-    model = stages.train(labels, dev, encoder, inputs.columns, config.train) / MODEL
-    yield "train"
 
-    stages.evaluate(model, train, dev, test, inputs.columns)
-    yield "evaluate"
+def train_coder(run: Run, force: bool) -> None:
+    run.reach("pretrain")
+    config, columns, seal = run.project.config, run.inputs.columns, run.project.seal
+    articles = run.artifacts["corpus"][0] / ROWS
 
-    stages.predict(model, corpus / ROWS, config.predict)
-    yield "predict"
+    split = coder.split_labels(run)
+    basis = coder.basis_of(run, split, articles)
+    if not has_reason(run, CODER, basis, force):
+        return
+    trainable = stages.guard(articles, seal) / ROWS
+    encoder = stages.pretrain(trainable, config.pretrain, run.inputs.base_revision) / MODEL
+    labels = stages.propagate(split / coder.TRAIN, trainable, encoder, columns, config.propagate)
+    stages.train(labels / ROWS, split / coder.DEV, encoder, columns, config.train)
+    coder.face_gate(run, basis)
+
+
+def code_corpus(run: Run) -> None:
+    """Every row is coded by one model, so a new champion never looks like a change in violence."""
+    run.reach("evaluate")
+    champion = run.project.registry().champion()
+    if champion is None:
+        run.note("Nothing was coded, as there is no model yet. The retrain flow makes one.")
+        return
+    coder.evaluate(champion)
+    coded = sharded.predict(champion / MODEL, run.artifacts["filter"], run.project.config.predict)
+    stages.coded(coded, champion.id)

@@ -5,53 +5,70 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
+from confliflow import status
 from confliflow.crawlers.archive import Archive
 from confliflow.crawlers.health import coverage
-from confliflow.files import FOLDER_LABEL, atomic_file, atomic_folder, digest
+from confliflow.files import FOLDER_LABEL, atomic_file, atomic_folder, digest, write_json
+from confliflow.flows.cockpit import show_funnel, show_scores
+from confliflow.flows.sharded import shards_of
 from confliflow.flows.stages import MODEL, REJECTS, ROWS, SCORES
 from confliflow.flows.task import Run, as_task, stored
+from confliflow.registry import Model, now
 from confliflow.store import Artifact
 from confliflow.tables import read_batches, table_writer, texts_of, write_table
 from confliflow.tally import Tally
 
 REPORT = "report.html"
 CODED = "coded.csv"
+CORPUS_STAGES = ("extract", "clean", "filter")
 
 
 def publish(run: Run) -> None:
     out, done = run.project.output, run.artifacts
-    if "filter" in done:
-        _copy(done["filter"][0] / ROWS, out / "corpus.parquet")
-        write_table(
-            out / "coverage.csv",
-            coverage(Archive(run.project.pages).crawls(), _by_day(done["clean"][0] / ROWS)),
-        )
-    if "predict" not in done:
+    funnel = [stage for stage in ("crawl", *CORPUS_STAGES, "predict") if stage in done]
+    if funnel:
+        show_funnel(run.project, {stage: run.tally(stage) for stage in funnel})
+    if "corpus" in done:
+        _copy(done["corpus"][0] / ROWS, out / "corpus.parquet")
+        days = _by_day(shards_of(done["clean"][0]))
+        write_table(out / "coverage.csv", coverage(Archive(run.project.pages).crawls(), days))
+    champion = run.project.registry().champion()
+    if "coded" not in done or champion is None:
         return
-    (report,) = as_task("report", lambda: [_report_of(run)])
-    _copy(done["predict"][0] / ROWS, out / "coded.parquet")
+    (report,) = as_task("report", lambda: [_report_of(run, champion)])
+    _copy(done["coded"][0] / ROWS, out / "coded.parquet")
     _copy(done["evaluate"][0] / SCORES, out / SCORES)
-    _copy(done["train"][0] / MODEL, out / MODEL)
-    _copy(done["pretrain"][0] / MODEL, out / "encoder")
+    for name in (MODEL, "encoder"):
+        _copy(champion / name, out / name)
     for name in (CODED, "rejects.csv", REPORT):
         _copy(report / name, out / name)
+    about = {"model": champion.id, "rows": run.tally("coded").rows_out, "time": now()}
+    write_json(out / status.PUBLISHED, {"format": status.FORMAT, **about})
+    show_scores(run.project, champion.id, json.loads((out / SCORES).read_bytes())["components"])
 
 
-def _report_of(run: Run) -> Artifact:
-    config, done = run.project.config, run.artifacts
+def _report_of(run: Run, champion: Model) -> Artifact:
+    """The corpus as it is today, and the training of the champion, whenever that was."""
+    config, done, record = run.project.config, run.artifacts, champion.record
     # A crawl's own counts change with every run, and would rebuild the report for nothing.
-    stages = [name for name in done if name != "crawl"]
+    stages = [name for name in CORPUS_STAGES if name in done]
+    record["tallies"]["split"]["figures"]["test"] = run.tally("evaluate").rows_in
     return report(
         {
             "title": config.title,
             "note": config.note,
-            "base": config.pretrain.base,
-            "alerts": run.alerts,
+            "base": record["base"],
+            "alerts": list(run.project.journal.outlets().values()),
         },
-        {name: run.tally(name) for name in stages},
+        {name: run.tally(name) for name in stages}
+        | {name: Tally(**tally) for name, tally in record["tallies"].items()}
+        | {name: run.tally(name) for name in ("evaluate", "predict")},
         done["evaluate"][0] / SCORES,
-        done["predict"][0] / ROWS,
-        {name: [a / REJECTS for a in done[name] if (a / REJECTS).exists()] for name in stages},
+        done["coded"][0] / ROWS,
+        {name: [artifact / REJECTS for artifact in done[name]] for name in stages}
+        | {name: [champion / f"{name}-{REJECTS}"] for name in ("split", "guard")},
     )
 
 
@@ -88,10 +105,8 @@ def report(
     return Tally(tallies["predict"].rows_out, writer.rows)
 
 
-def _by_day(articles: Path) -> Counter[tuple[str, str]]:
-    import pyarrow.parquet as pq
-
-    table = pq.read_table(articles, columns=["news_outlet", "date"]).drop_null()
+def _by_day(shards: list[Path]) -> Counter[tuple[str, str]]:
+    table = pq.read_table(shards, columns=["news_outlet", "date"]).drop_null()
     return Counter(zip(texts_of(table, "news_outlet"), texts_of(table, "date"), strict=True))
 
 

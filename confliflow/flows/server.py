@@ -1,4 +1,4 @@
-"""The embedded Prefect server: on loopback, behind a password, and gone when its run is.
+"""Our own Prefect server: on loopback, behind a password, and gone when its parent is.
 
 Prefect's own temporary server has no password, and outlives a parent that is killed.
 """
@@ -11,45 +11,87 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.request import getproxies
 
 from confliflow.errors import ConfliflowError
+from confliflow.files import atomic_file
 from confliflow.processes import exit_with
 
 START_SECONDS = 300
+PASSWORD = "password"
 
 
-@contextmanager
-def prefect_api(home: Path) -> Iterator[None]:
-    """Point Prefect at the server in PREFECT_API_URL, or else at one whose SQLite is in `home`."""
-    if os.environ.get("PREFECT_API_URL"):
-        yield
-        return
-    home.mkdir(parents=True, exist_ok=True)
-    # Prefect's client would otherwise send its loopback requests to the user's proxy.
+def password_in(home: Path) -> str:
+    """Made once, so that a browser stays signed in over restarts. Only its owner can read it."""
+    path = home / PASSWORD
+    if not path.exists():
+        with atomic_file(path) as partial:
+            partial.touch(0o600)
+            partial.write_text(f"confliflow:{secrets.token_urlsafe()}\n")
+    return path.read_text().strip()
+
+
+def address_of(listener: socket.socket) -> str:
+    return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def bypass_proxy() -> None:
+    """Prefect's client would otherwise send its loopback requests to the user's proxy."""
     bypassed = getproxies().get("no", "").split(",")
     if getproxies() and "127.0.0.1" not in bypassed:
         os.environ["no_proxy"] = ",".join(filter(None, [*bypassed, "127.0.0.1"]))
-    password = f"confliflow:{secrets.token_urlsafe()}"
+
+
+def start_server(
+    home: Path, listener: socket.socket, whole: bool, log: IO[str] | None = None
+) -> subprocess.Popen[bytes]:
+    """Only a `whole` server has the UI and the scheduler. Its SQLite is in `home`."""
     environment = os.environ | {
         "PREFECT_HOME": str(home),
-        "PREFECT_SERVER_API_AUTH_STRING": password,
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
+        "PREFECT_SERVER_API_AUTH_STRING": password_in(home),
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": address_of(listener),
+        "PREFECT_SERVER_UI_API_URL": "/api",  # relative, so that the UI works through a tunnel
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
         "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
     }
+    arguments = map(str, (listener.fileno(), os.getpid(), int(whole)))
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, *arguments],
+        env=environment,
+        pass_fds=[listener.fileno()],
+        stdout=log,
+        stderr=log,
+        start_new_session=True,  # it must outlast Ctrl-C, to record how the run ended
+    )
+
+
+def client_settings(url: str, home: Path) -> dict[str, str]:
+    return {
+        "PREFECT_API_URL": url,
+        "PREFECT_API_AUTH_STRING": password_in(home),
+        "PREFECT_HOME": str(home),
+        "PREFECT_LOCAL_STORAGE_PATH": str(home / "storage"),  # failures are written there
+    }
+
+
+@contextmanager
+def prefect_api(home: Path, served_at: str | None = None) -> Iterator[None]:
+    """Point Prefect at PREFECT_API_URL, or the project's running server, or else at a new one."""
+    if os.environ.get("PREFECT_API_URL"):
+        yield
+        return
+    bypass_proxy()
+    if served_at:
+        with _connected(served_at, home):
+            yield
+        return
+    home.mkdir(parents=True, exist_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as listener, (home / "server.log").open("w") as log:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
-        server = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(listener.fileno()), str(os.getpid())],
-            env=environment,
-            pass_fds=[listener.fileno()],
-            stdout=log,
-            stderr=log,
-            start_new_session=True,  # it must outlast Ctrl-C, to record how the run ended
-        )
+        url, server = f"{address_of(listener)}/api", start_server(home, listener, False, log)
     try:
-        with _connected(url, password, home):
+        with _connected(url, home):
             yield
     finally:
         server.kill()  # SQLite has committed all that the server acknowledged
@@ -57,7 +99,7 @@ def prefect_api(home: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _connected(url: str, password: str, home: Path) -> Iterator[None]:
+def _connected(url: str, home: Path) -> Iterator[None]:
     # Imported only now, so that this process and the server load Prefect side by side.
     import httpx
     from prefect import settings
@@ -72,10 +114,7 @@ def _connected(url: str, password: str, home: Path) -> Iterator[None]:
     except httpx.HTTPError:
         raise ConfliflowError(f"Prefect did not start. See {home / 'server.log'}.") from None
     values: dict[Any, Any] = {
-        settings.PREFECT_API_URL: url,
-        settings.PREFECT_API_AUTH_STRING: password,
-        settings.PREFECT_HOME: home,
-        settings.PREFECT_LOCAL_STORAGE_PATH: home / "storage",  # failures are written there
+        getattr(settings, name): value for name, value in client_settings(url, home).items()
     }
     with settings.temporary_settings(values):
         try:
@@ -86,13 +125,13 @@ def _connected(url: str, password: str, home: Path) -> Iterator[None]:
 
 
 def main() -> None:
-    listener, parent = map(int, sys.argv[1:])
+    listener, parent, whole = map(int, sys.argv[1:])
     exit_with(parent)
     import uvicorn
     from prefect.server.api.server import create_app
 
     server = uvicorn.Server(
-        uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error")
+        uvicorn.Config(create_app(ephemeral=not whole, final=True), log_level="error")
     )
     server.run([socket.socket(fileno=listener)])
 

@@ -1,59 +1,47 @@
-"""Each stage as the store sees it: the arguments it depends on, and the files it leaves.
+"""Each whole-corpus stage as the store sees it: the arguments it depends on, and its files.
 
 Stages are imported when they run, so that a run with nothing to do never loads torch.
 """
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+
 import confliflow
-from confliflow.flows.task import current_run, stage, stored
+from confliflow.files import scratch_folder
+from confliflow.flows.sharded import REJECTS, ROWS, embedder
+from confliflow.flows.task import current_run, stage
+from confliflow.preprocessing.shards import write_shards
+from confliflow.registry import MODEL
 from confliflow.settings import (
     CleanSettings,
-    ExtractSettings,
-    FilterSettings,
     LabelSettings,
-    PredictSettings,
     PretrainSettings,
     PropagateSettings,
-    Source,
     TrainSettings,
 )
+from confliflow.tables import read_batches, table_writer, with_columns
 from confliflow.tally import Tally
 
-ROWS = "rows.parquet"
-REJECTS = "rejects.parquet"
-MODEL = "model"
 SCORES = "scores.json"
 
 
-def _project_folder() -> Path:
-    return current_run.get().project.folder
-
-
-@stored(version=1)
-def extract(out: Path, shards: list[Path], source: Source, settings: ExtractSettings) -> Tally:
-    from confliflow.crawlers.extract import extract_crawled
-
-    return extract_crawled(shards, source, settings, out / ROWS, out / REJECTS, _project_folder())
-
-
-@stored(version=1)
-def extract_files(out: Path, pages: list[Path], settings: ExtractSettings) -> Tally:
-    return confliflow.extract(
-        pages, out / ROWS, settings, rejects=out / REJECTS, root=_project_folder()
-    )
+@stage(version=1)
+def clean(out: Path, articles: list[Path], settings: CleanSettings, shard_rows: int) -> Tally:
+    root = current_run.get().project.folder
+    with scratch_folder(out / ROWS, "whole") as folder:
+        tally = confliflow.clean(
+            articles, folder / ROWS, settings, rejects=out / REJECTS, root=root
+        )
+        shards = write_shards(read_batches(folder / ROWS), shard_rows, out)
+    return replace(tally, figures={**tally.figures, "shards": shards})
 
 
 @stage(version=1)
-def clean(out: Path, articles: list[Path], settings: CleanSettings) -> Tally:
-    return confliflow.clean(
-        articles, out / ROWS, settings, rejects=out / REJECTS, root=_project_folder()
-    )
-
-
-@stage(version=1)
-def filter(out: Path, articles: Path, settings: FilterSettings, packaged_lists: Path) -> Tally:
-    return confliflow.filter_relevant(articles, out / ROWS, settings, rejects=out / REJECTS)
+def corpus(out: Path, shards: list[Path]) -> Tally:
+    return _join(shards, out / ROWS)
 
 
 @stage(version=1)
@@ -84,7 +72,8 @@ def propagate(
     columns: LabelSettings,
     settings: PropagateSettings,
 ) -> Tally:
-    return confliflow.propagate(train, corpus, out / ROWS, columns, settings, base=encoder)
+    by_shard = partial(embedder, encoder)
+    return confliflow.propagate(train, corpus, out / ROWS, columns, settings, embedder=by_shard)
 
 
 @stage(version=1)
@@ -114,5 +103,20 @@ def evaluate(
 
 
 @stage(version=1)
-def predict(out: Path, model: Path, corpus: Path, settings: PredictSettings) -> Tally:
-    return confliflow.predict(model, corpus, out / ROWS, settings)
+def coded(out: Path, shards: list[Path], model_id: str) -> Tally:
+    return _join(shards, out / ROWS, model_id=model_id)
+
+
+@stage(version=1)
+def drift(out: Path, coded: Path, known: Path, columns: LabelSettings) -> Tally:
+    from confliflow.evaluation.drift import drift
+
+    return drift(coded, known, columns.columns, out)
+
+
+def _join(shards: list[Path], out: Path, **constants: str) -> Tally:
+    with table_writer(out) as writer:
+        for batch in (batch for shard in shards for batch in read_batches(shard)):
+            columns = {name: pa.repeat(value, len(batch)) for name, value in constants.items()}
+            writer.add(with_columns(batch, columns))
+    return Tally(writer.rows, writer.rows)

@@ -10,6 +10,7 @@ from confliflow.articles import article_table, detect_language, divide
 from confliflow.files import Place, Places, find_files, origin_of, scratch_folder, short_hash
 from confliflow.preprocessing.boilerplate import Boilerplate
 from confliflow.preprocessing.imports import IMPORT_KINDS, import_batches
+from confliflow.preprocessing.shards import crawls_of
 from confliflow.progress import track
 from confliflow.settings import CleanSettings
 from confliflow.stories.grouping import StoryIndex
@@ -55,7 +56,8 @@ def clean(
 
         def stripped() -> Iterator[pa.Table]:
             for batch in tidied:
-                texts = map(boilerplate.strip, texts_of(batch, "news_outlet"), texts_of(batch))
+                outlets = texts_of(batch, "news_outlet")
+                texts = map(boilerplate.strip, outlets, texts_of(batch), crawls_of(batch))
                 yield with_columns(batch, {"text": pa.array(texts, pa.string())})
 
         stories = _stories(tidied, stripped(), StoryIndex(folder))
@@ -71,8 +73,8 @@ def _tidy_rows(
     texts = [tidy(text) for text in texts_of(batch)]
     ids = []
     reasons: list[str | None] = []
-    for given, outlet, text in zip(
-        column(batch, "id"), texts_of(batch, "news_outlet"), texts, strict=True
+    for given, outlet, text, crawl in zip(
+        column(batch, "id"), texts_of(batch, "news_outlet"), texts, crawls_of(batch), strict=True
     ):
         key = short_hash(outlet.casefold(), text.replace("\n", " "))
         ids.append(given or key)
@@ -83,7 +85,7 @@ def _tidy_rows(
         else:
             reasons.append(None)
             seen.add(key)
-            boilerplate.count(outlet, text)
+            boilerplate.count(outlet, text, crawl)
     languages = zip(column(batch, "language"), texts, reasons, strict=True)
     columns = {
         "id": ids,

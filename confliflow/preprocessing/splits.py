@@ -14,7 +14,8 @@ from confliflow.tally import Tally
 from confliflow.tidy import tidy
 
 FORMAT = 1
-SHARES = {"train": 0.6, "dev": 0.2, "test": 0.2}
+# Dev picks epochs and thresholds, the gate decides promotion, and test only reports.
+SHARES = {"train": 0.55, "dev": 0.15, "gate": 0.15, "test": 0.15}
 
 
 def read_seal(seal: Path) -> dict[str, str]:
@@ -24,6 +25,12 @@ def read_seal(seal: Path) -> dict[str, str]:
 
 def seal_labels(labels: Path, settings: LabelSettings, seal: Path) -> None:
     """Give each newly labelled text a side. Texts stay sealed after their labels are removed."""
+    if (sides := deal_labels(labels, settings, seal)) != read_seal(seal):
+        write_json(seal, {"format": FORMAT, "sides": sides})
+
+
+def deal_labels(labels: Path, settings: LabelSettings, seal: Path) -> dict[str, str]:
+    """The sides that sealing would give. Labels that cannot fill every side are refused."""
     rows = read_labels(labels, settings)
     sides = read_seal(seal)
     usable = [tidy(text) for text in rows.where(rows.is_usable_gold).texts]
@@ -34,12 +41,11 @@ def seal_labels(labels: Path, settings: LabelSettings, seal: Path) -> None:
         raise ConfliflowError(
             f"{labels} has too few different stories to fill the {min(missing)} split. Label more."
         )
-    if any(dealt.values()):
-        write_json(seal, {"format": FORMAT, "sides": sides})
+    return sides
 
 
 def split(labels: Path, settings: LabelSettings, seal: Path, out: Path) -> Tally:
-    """Write `train`, `dev`, `test` and `rejects` as Parquet files in the folder `out`."""
+    """Write `train`, `dev`, `gate`, `test` and `rejects` as Parquet files in the folder `out`."""
     rows = read_labels(labels, settings)
     sealed = read_seal(seal)
     sides = [sealed.get(tidy(text)) for text in rows.texts]
@@ -50,7 +56,7 @@ def split(labels: Path, settings: LabelSettings, seal: Path, out: Path) -> Tally
     sizes = {}
     for name in SHARES:
         part = rows.where([s == name and not why for s, why in zip(sides, reasons, strict=True)])
-        for component in rows.components if name != "test" else ():
+        for component in rows.components if name in ("train", "dev") else ():
             if not (component.targets(part.table) == 1).any():
                 raise ConfliflowError(
                     f"{labels}: no row of the {name} split has a label for "

@@ -34,7 +34,9 @@ def test_the_demo_runs_without_calling_out_and_reruns_without_torch(tiny, site, 
     env = EMBEDDED | {
         "HF_HUB_OFFLINE": "0",
         "HF_HUB_CACHE": str(tmp_path / "hub"),
-        "PYTHONPATH": str(tmp_path),
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]).rstrip(
+            os.pathsep
+        ),
         "SOCKET_LOG": str(tmp_path / "sockets"),
     }
     first = command("demo", tmp_path / "demo", "--base", "example/tiny", env=env)
@@ -56,7 +58,8 @@ def test_the_demo_runs_without_calling_out_and_reruns_without_torch(tiny, site, 
     )
     assert second.returncode == 0
     assert [line.split()[0] for line in second.stderr.splitlines() if "cached" not in line] == [
-        "crawl"
+        "crawl",
+        "Not",
     ]
 
 

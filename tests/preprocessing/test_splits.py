@@ -13,7 +13,7 @@ def sides(folder, texts):
     tally = split(labels, LabelSettings(), folder / "sealed.json", folder)
     found = {
         r["text"]: s
-        for s in ("train", "dev", "test", "rejects")
+        for s in ("train", "dev", "gate", "test", "rejects")
         for r in load(folder / f"{s}.parquet")
     }
     assert tally.rows_in == len(found) == len(texts)
@@ -40,6 +40,7 @@ def test_the_whole_story_of_a_held_out_text_is_held_back(tmp_path):
         ("a", prose("rewritten")),
         ("b", text_on["dev"]),
         ("c", text_on["train"]),
+        ("d", text_on["gate"]),
     ]
     rows = [{"id": str(n), "story": story, "text": text} for n, (story, text) in enumerate(corpus)]
     tally = guard(
@@ -49,4 +50,4 @@ def test_the_whole_story_of_a_held_out_text_is_held_back(tmp_path):
         tmp_path / "no.parquet",
     )
     assert [row["story"] for row in load(tmp_path / "out.parquet")] == ["c"]
-    assert tally.rejected == {"near-copy of a held-out row": 3}
+    assert tally.rejected == {"near-copy of a held-out row": 4}
