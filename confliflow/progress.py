@@ -23,7 +23,7 @@ listener: ContextVar[Callable[[str, float, str], None]] = ContextVar(
 
 def show_log() -> None:
     """Print confliflow's own messages on standard error: once, if several processes train."""
-    if not log.handlers:
+    if not any(isinstance(handler, logging.StreamHandler) for handler in log.handlers):
         log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.propagate = False

@@ -15,7 +15,7 @@ from confliflow.project import CODER, Project
 FORMAT = 1
 PUBLISHED = "published.json"
 LOW_DISK_BYTES = 1_000_000_000
-KILLED = "Its process was killed."
+KILLED = "It was killed, or the disk was too full to record its end."
 
 
 def status(project: Project) -> dict[str, Any]:

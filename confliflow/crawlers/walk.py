@@ -36,6 +36,7 @@ class Visit:
     depth: int = 0
     earlier: frozenset[str] = frozenset()  # the links on earlier pages of the same listing
     optional: bool = False  # a guess, whose failure is no fault of the source
+    indexed: bool = False  # named by a sitemap or feed
 
 
 class Walk:
@@ -200,6 +201,10 @@ class Walk:
         is_listing = link.role == "next" or (link.url == self.start and shape != "article")
         if not is_listing and is_article(html, shape):
             return self._keep(link, response, content_type)
+        # Neither story nor list may be a story in a new design. Kept, it raises an alert, and can
+        # be read once the source has a selector.
+        if visit.indexed and shape != "listing" and not read_listing(html, response.url)[1]:
+            return self._keep(link, response, content_type)
         return self._read_listing(visit, html, response.url)
 
     def _keep(self, link: Link, response: Response, content_type: str) -> None:
@@ -223,7 +228,8 @@ class Walk:
             self.sitemaps[visit.link.url] = visit.link.modified
         for link in entries:
             if link.role != "index" or visit.depth < MAX_DEPTH:
-                self._follow(Visit(link, visit.depth + 1 if link.role == "index" else 1))
+                depth = visit.depth + 1 if link.role == "index" else 1
+                self._follow(Visit(link, depth, indexed=True))
 
     def _read_listing(self, visit: Visit, html: str, url: str) -> None:
         self.listings += 1

@@ -13,6 +13,7 @@ from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
 from confliflow import __version__
+from confliflow.errors import ConfliflowError
 from confliflow.flows import pipeline
 from confliflow.flows.cockpit import slug_of
 from confliflow.flows.server import START_SECONDS
@@ -56,7 +57,11 @@ def main() -> None:
             f"error: the Prefect server at {url} cannot be used ({type(error).__name__}). "
             "Check PREFECT_API_URL and PREFECT_API_AUTH_STRING."
         )
-    for deployment in deployments(load_project(folder)):
+    try:
+        project = load_project(folder)
+    except ConfliflowError as error:
+        sys.exit(f"error: {error}")
+    for deployment in deployments(project):
         runner.add_deployment(deployment)
     print("ready", flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads that pipe from here on

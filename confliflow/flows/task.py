@@ -68,9 +68,11 @@ _stage_work: ContextVar[tuple[str, Callable[[], list[Artifact]]]] = ContextVar("
 
 def plain_task(work: Callable[..., Any], name: str, title: str) -> Task[..., Any]:
     # A string would be read as a template, and a title may hold an outlet's name.
-    return Task(
+    task = Task(
         work, name=name, task_run_name=lambda: title, cache_policy=NO_CACHE, persist_result=False
     )
+    task.__name__ = name  # type: ignore[attr-defined]  # what Dask's dashboard shows
+    return task
 
 
 def as_task(name: str, work: Callable[[], list[Artifact]]) -> list[Artifact]:

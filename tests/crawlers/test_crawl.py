@@ -204,12 +204,13 @@ def test_a_crawl_that_stops_at_max_pages_says_so_and_goes_on(site, crawled):
     assert sorted(first + crawled(site.url + "/rss", max_pages=4)[0]) == [f"/{n}" for n in range(7)]
 
 
-def test_a_redesign_that_empties_every_body_raises_an_alert(site, crawled, tmp_path):
-    site.pages["/rss"] = feed(site.publish("/a", "/b", "/c"))
+@pytest.mark.parametrize("index", [feed, sitemap])
+def test_a_redesign_that_empties_every_body_raises_an_alert(site, crawled, tmp_path, index):
+    site.pages["/rss"] = index(site.publish("/a", "/b", "/c"))
     assert crawled(site.url + "/rss")[1].figures["alerts"] == []
     assert load(tmp_path / "state" / "coverage.csv")[-1]["status"] == "covered"
     site.pages |= {
-        "/rss": feed(["/d", "/e", "/f"]),
+        "/rss": index(["/d", "/e", "/f"]),
         **{f"/{name}": page(body=[]) for name in "def"},
     }
     (alert,) = crawled(site.url + "/rss")[1].figures["alerts"]

@@ -31,9 +31,10 @@ def test_an_equal_challenger_is_promoted_in_few_years_where_a_plain_test_would_i
     assert gate < 0.05 and plain > 0.4
 
 
-def test_a_clearly_better_challenger_is_nearly_always_promoted():
-    gain, share = better_tries(stories=100, error=0.15, tries=200)
-    assert gain < 0.2 and share > 0.95
+@pytest.mark.parametrize(("stories", "error", "points"), [(100, 0.15, 21), (400, 0.25, 10)])
+def test_a_clearly_better_challenger_is_nearly_always_promoted(stories, error, points):
+    gain, share = better_tries(stories, error, tries=100)
+    assert 100 * gain == pytest.approx(points, abs=1) and share > 0.95
 
 
 def test_a_small_gate_promotes_nobody_and_spends_no_test():

@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from html import escape
+from itertools import pairwise
 
 import psutil
 
@@ -23,6 +24,7 @@ NEW_DESIGN = "<aside class='cuerpo'>{}</aside>"
 SETTINGS = """
 [labels]
 file = "labels.csv"
+columns = ["who"]
 [crawl]
 delay = 0
 [pretrain]
@@ -32,8 +34,8 @@ batch_tokens = 256
 [propagate]
 max_articles = 20
 [train]
-epochs = 10
-learning_rate = 1e-3
+epochs = 15
+learning_rate = 2e-3
 [schedule]
 daily = "0 {hour} * * *"
 retrain = "30 {hour} * * sun"
@@ -56,12 +58,13 @@ def month(project, base):
         (project / "confliflow.toml").write_text(
             "".join(sources) + SETTINGS.format(base=base, hour=hour, webhook=webhook.url)
         )
-        yield Month(stack.enter_context(serving(project)), sites, webhook)
+        yield Month(lambda: stack.enter_context(serving(project)), sites, webhook)
 
 
 class Month:
-    def __init__(self, served, sites, webhook):
-        self.served, self.project, self.sites, self.webhook = served, served.project, sites, webhook
+    def __init__(self, serve, sites, webhook):
+        self.serve, self.served, self.sites, self.webhook = serve, serve(), sites, webhook
+        self.project = self.served.project
         self.printed = {}  # each article's text, by its address
         self.is_down = self.is_redesigned = False
         self.mishap = None  # befalls the next crawl, as it reads the first outlet's sitemap
@@ -90,13 +93,19 @@ class Month:
             self.printed[site.url + path] = text
 
     def run(self, flow, expected="Completed"):
-        """Run a deployment, and return its entry in the journal."""
+        """Run a deployment, and return its entry in the journal, with what it cost."""
         cpu, started = self.served.cpu_seconds(), time.monotonic()
         assert self.served.run(flow) == expected, self.status()
         outcome = self.status()["runs"][flow]
         cost = {"cpu": self.served.cpu_seconds() - cpu, "wall": time.monotonic() - started}
-        self.days.append({"flow": flow, "pages": len(self.printed), **cost, **outcome})
-        return outcome
+        self.days.append({"pages": len(self.printed), **cost, **outcome})
+        return self.days[-1]
+
+    def shards_done(self, outcome):
+        """How many tasks of each kind a run had, as the UI lists them."""
+        tasks = self.served.post("/task_runs/filter", flow_runs={"id": {"any_": [outcome["id"]]}})
+        assert tasks
+        return Counter(task["name"].split()[0] for task in tasks if " " in task["name"])
 
     def status(self):
         return status(load_project(self.project))
@@ -127,9 +136,7 @@ class Month:
     def corrupt_labels(self):
         """A batch in which the label columns have slipped by one row."""
         before, rows = self.champion(), labelled_briefs(300, seed=2)
-        slipped = [
-            row | {"text": other["text"]} for row, other in zip(rows, rows[1:], strict=False)
-        ]  # noqa: RUF007
+        slipped = [row | {"text": below["text"]} for row, below in pairwise(rows)]
         save(self.project / "labels.csv", labelled_briefs(500) + slipped)
         self.run("retrain")
         assert self.champion() == before and self.has_problem("was refused")
@@ -151,6 +158,16 @@ class Month:
         assert self.served.wait(run) == "Completed"
         eventually(lambda: not self.served.runs())
         assert any("server ended" in alert for alert in self.alerts("failure"))
+
+    def kill_everything(self):
+        """Kills `serve` itself in mid-run, and starts it again as a service manager would."""
+        self.mishap = self.served.kill
+        run = self.served.start("daily")
+        assert not still_running(eventually(lambda: self.served.killed))
+        assert self.has_problem("daily run crashed") and not self.status()["server"]
+        self.served = self.serve()
+        self.run("daily")
+        assert self.served.state(run)["name"] == "Crashed"
 
     def forbid_writing(self):
         """As a full disk to the run, but not to the server."""

@@ -25,13 +25,20 @@ def eventually(condition, seconds=300):
 class Served:
     def __init__(self, project, process, api, password):
         self.project, self.process, self.password = project, psutil.Process(process.pid), password
+        self.killed = []  # the processes that it had, if it was sent SIGKILL
         self.address = api.removesuffix("/api")
         auth = tuple(password.split(":"))
         self.api = httpx.Client(base_url=api, auth=auth, trust_env=False, timeout=120)
         self.environment = {"PREFECT_API_URL": api, "PREFECT_API_AUTH_STRING": password}
 
+    def kill(self):
+        self.killed = self.process.children(recursive=True)
+        self.process.kill()
+
     def post(self, path, **body):
-        return self.api.post(path, json=body).raise_for_status().json()
+        # Prefect answers 503 while its SQLite is busy, and its own clients then ask again.
+        answers = (self.api.post(path, json=body) for _ in range(20))
+        return next(a for a in answers if a.status_code != 503).raise_for_status().json()
 
     def deployment(self, flow, name=None):
         name = name or f"{self.project.name}-{flow}"
@@ -87,8 +94,9 @@ def serving(project, environment=None):
             else:
                 with open(process.stdout.readline().split(" in ")[-1].strip()) as file:  # noqa: PTH123
                     password = file.read().strip()
-            yield Served(project, process, f"{address}/api", password)
-            family = psutil.Process(process.pid).children(recursive=True)
+            yield (served := Served(project, process, f"{address}/api", password))
+            family = served.killed or served.process.children(recursive=True)
         finally:
             process.terminate()
-    assert process.returncode == 0 and family and not still_running(family)
+    assert process.returncode == (-9 if served.killed else 0)
+    assert family and not still_running(family)

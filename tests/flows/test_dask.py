@@ -1,0 +1,99 @@
+"""A real scheduler, and two worker processes that nothing restarts."""
+
+import json
+import subprocess
+import sys
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+
+import pytest
+from distributed import Client, get_task_stream
+
+from confliflow import run
+from confliflow.demo.writer import labelled_briefs
+from tests.flows.served import eventually
+from tests.kit import feed, load, page
+
+pytestmark = pytest.mark.usefixtures("prefect")
+
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+@contextmanager
+def dask(*arguments):
+    with subprocess.Popen(
+        [sys.executable, "-m", "dask", *arguments, *LOOPBACK], stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+
+    contact = tmp_path / "scheduler.json"
+    with ExitStack() as stack:
+        stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", contact))
+        address = json.loads(eventually(lambda: contact.exists() and contact.read_text()))[
+            "address"
+        ]
+        options = ("--nthreads", "1", "--no-nanny", "--local-directory", tmp_path)
+        workers = [stack.enter_context(dask("worker", address, *options)) for _ in range(2)]
+        client = stack.enter_context(Client(address, set_as_default=False))
+        client.wait_for_workers(2, timeout=120)
+        yield client, workers
+
+
+def test_dask_gives_the_rows_of_a_local_run_though_a_worker_is_killed(
+    make_project, cluster, site, other_site
+):
+    client, workers = cluster
+    briefs, sources = iter(labelled_briefs(60, seed=3)), ""
+    for host, section in ((site, "norte"), (other_site, "norte"), (site, "sur")):
+        pages = {
+            f"/{section}/{n}": page(f"Nota {n}", next(briefs)["text"].split("\n"))
+            for n in range(20)
+        }
+        host.pages |= pages | {f"/{section}.xml": feed(host.url + path for path in pages)}
+        sources += f'[[sources]]\nurl = "{host.url}/{section}.xml"\n'
+    local, spread = (make_project(sources + "[compute]\nshard_rows = 12\n", name) for name in "ab")
+    settings = spread / "confliflow.toml"
+    settings.write_text(
+        settings.read_text().replace("[compute]", f'[compute]\ndask = "{client.scheduler.address}"')
+    )
+    run(local)
+    site.requests.clear()
+
+    def die_when_coding(dask_worker):
+        import os
+
+        def hook(event, arguments):
+            if event == "os.rename" and "/store/code/" in str(arguments[1]):
+                os.kill(os.getpid(), 9)
+
+        sys.addaudithook(hook)
+
+    client.run(die_when_coding, workers=list(client.nthreads())[:1])
+    with get_task_stream(client) as stream:
+        run(spread)
+
+    assert sorted(worker.poll() or 0 for worker in workers) == [-9, 0]
+    ran = {(task["key"].split()[0], task["worker"]) for task in stream.data}
+    assert Counter(name for name, _ in ran).keys() == {
+        "crawl",
+        "extract",
+        "filter",
+        "embed",
+        "code",
+    }
+    assert len([name for name, _ in ran if name == "crawl"]) == 2
+    assert set(Counter(site.requests).values()) == {1}, (
+        "one spider reads robots.txt and each page once"
+    )
+    rows = [
+        [row | {"fetched_at": None} for row in load(project / "output" / "coded.parquet")]
+        for project in (local, spread)
+    ]
+    assert rows[0] == rows[1] and len(rows[0]) > 40
