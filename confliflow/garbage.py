@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from uuid import uuid4
 
 from confliflow.project import Project
 
@@ -12,8 +13,13 @@ def collect_garbage(project: Project, dry_run: bool = False) -> int:
     freed = 0
     for path in [*project.store.garbage(), *models]:
         freed += _size(path)
-        if not dry_run:
-            (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+        if dry_run:
+            continue
+        if path.is_dir():
+            # Renamed first, so that half of a model is never found under its name.
+            shutil.rmtree(path.rename(path.with_name(f".{uuid4().hex}.trash")))
+        else:
+            path.unlink()
     return freed
 
 

@@ -144,3 +144,4 @@ class Registry:
         for name in {event.model for event in events} - kept:
             if (folder := self.root / name).exists() and Model(folder) != last:
                 yield folder
+        yield from self.root.glob(".*")  # left by a writer that was killed

@@ -73,7 +73,8 @@ def describe(state: dict[str, Any], timezone: str) -> str:
     def when(time: str) -> str:
         return f"{datetime.fromisoformat(time).astimezone(ZoneInfo(timezone)):%Y-%m-%d %H:%M %Z}"
 
-    lines = [("Project", state["project"]), ("Server", state["server"] or "not running")]
+    server = state["server"] or "not running"
+    lines = [("Project", state["project"]), ("Server", server.removesuffix("/api"))]
     lines += [("Next", f"{flow} at {when(time)}") for flow, time in state["next"].items()]
     for task, models in state["models"].items():
         before = f", after {models['previous']}" if models["previous"] else ""

@@ -5,18 +5,15 @@ import os
 import sys
 from typing import Any
 
-import httpx
-from prefect import get_client
 from prefect.runner import Runner
 from prefect.schedules import Cron
-from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
 from confliflow import __version__
 from confliflow.errors import ConfliflowError
 from confliflow.flows import pipeline
 from confliflow.flows.cockpit import slug_of
-from confliflow.flows.server import START_SECONDS
+from confliflow.flows.server import check_server
 from confliflow.operations import FLOWS
 from confliflow.processes import exit_with
 from confliflow.project import Project, load_project
@@ -43,27 +40,17 @@ def deployments(project: Project) -> list[Any]:
 def main() -> None:
     folder, parent, is_own_server = sys.argv[1:]
     exit_with(int(parent))
-    url = os.environ["PREFECT_API_URL"]
-    # Another's server goes on scheduling when we are gone. Ours stops, and catches up at its start.
-    runner = Runner("confliflow", limit=1, pause_on_shutdown=not int(is_own_server))
-    try:
-        with (
-            temporary_settings({PREFECT_API_REQUEST_TIMEOUT: START_SECONDS}),
-            get_client(sync_client=True) as client,
-        ):
-            client.api_version()
-    except (httpx.HTTPError, RuntimeError) as error:
-        sys.exit(
-            f"error: the Prefect server at {url} cannot be used ({type(error).__name__}). "
-            "Check PREFECT_API_URL and PREFECT_API_AUTH_STRING."
-        )
     try:
         project = load_project(folder)
+        check_server()
     except ConfliflowError as error:
-        sys.exit(f"error: {error}")
+        print(error, flush=True)
+        sys.exit(1)
+    # Another's server goes on scheduling when we are gone. Ours stops, and catches up at its start.
+    runner = Runner("confliflow", limit=1, pause_on_shutdown=not int(is_own_server))
     for deployment in deployments(project):
         runner.add_deployment(deployment)
-    print("ready", flush=True)
+    print(flush=True)  # `serve` waits for one line: an error, or this empty one
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads that pipe from here on
     asyncio.run(runner.start())
 

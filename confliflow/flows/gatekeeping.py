@@ -54,8 +54,10 @@ def challenge(
         verdict = judge(*contest(champion, challenger), tests, run.project.config.gate)
     action: Action = "promoted" if verdict.promote else "refused"
     event = registry.append(Event(action, challenger.id, verdict.reason, verdict.figures))
-    run.note(message := f"The {task} {challenger.id} was {action}: {verdict.reason}.")
+    message = f"The {task} {challenger.id} was {action}: {verdict.reason}."
     if not verdict.promote and champion != challenger:
-        run.alert("refusal", f"{message} `confliflow promote` overrules the gate.")
+        message += " `confliflow promote` overrules the gate."
+        run.alert("refusal", message)
+    run.note(message)
     show_verdict(run.project, task, event)
     return event

@@ -77,6 +77,7 @@ def serve(project: Place, port: int) -> None:
         services, settings = [], {}
         if is_own := not os.environ.get("PREFECT_API_URL"):
             bypass_proxy()
+            stack.enter_context(locked(loaded.prefect))
             # Held here, so that requests wait for a restarting server and do not fail.
             listener = stack.enter_context(_listen(port))
             services.append(Service("server", lambda: start_server(loaded.prefect, listener, True)))
@@ -89,8 +90,9 @@ def serve(project: Place, port: int) -> None:
         runner = Service("runner", lambda: _start_runner(loaded, environment, is_own))
         stack.callback(runner.stop, STOP_SECONDS)
         log.info("Starting Prefect")
-        if not (runner.process.stdout and runner.process.stdout.readline()):
-            raise ConfliflowError("The deployments could not be registered.")
+        assert runner.process.stdout
+        if (line := runner.process.stdout.readline().decode()) != "\n":
+            raise ConfliflowError(line.strip() or "The deployments could not be registered.")
         print(_welcome(loaded, environment["PREFECT_API_URL"], is_own), flush=True)
         while True:
             time.sleep(0.5)

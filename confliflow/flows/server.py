@@ -15,7 +15,7 @@ from typing import IO, Any
 from urllib.request import getproxies
 
 from confliflow.errors import ConfliflowError
-from confliflow.files import atomic_file
+from confliflow.files import atomic_file, is_locked
 from confliflow.processes import exit_with
 
 START_SECONDS = 300
@@ -76,14 +76,30 @@ def client_settings(url: str, home: Path) -> dict[str, str]:
     }
 
 
+def check_server() -> None:
+    """Wait for the server in PREFECT_API_URL if it is starting, and try the password."""
+    import httpx
+    from prefect import get_client
+
+    try:
+        with get_client(httpx_settings={"timeout": START_SECONDS}, sync_client=True) as client:
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, RuntimeError):
+        raise ConfliflowError(
+            f"The Prefect server at {os.environ['PREFECT_API_URL']} does not answer, or refuses "
+            "us. Check PREFECT_API_URL and PREFECT_API_AUTH_STRING."
+        ) from None
+
+
 @contextmanager
 def prefect_api(home: Path, served_at: str | None = None) -> Iterator[None]:
     """Point Prefect at PREFECT_API_URL, or the project's running server, or else at a new one."""
     if os.environ.get("PREFECT_API_URL"):
+        check_server()
         yield
         return
     bypass_proxy()
-    if served_at:
+    if served_at and is_locked(home):  # `serve` locks the home of a server that is its own
         with _connected(served_at, home):
             yield
         return

@@ -1,5 +1,6 @@
 """Many pieces of like work, each a Prefect task: in this process, or on the project's Dask."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from prefect_dask import DaskTaskRunner
 
 T = TypeVar("T")
+CONNECT_SECONDS = 30
 
 
 def map_stored(
@@ -64,13 +66,14 @@ def connected(address: str) -> Iterator["DaskTaskRunner | None"]:
     from distributed import KilledWorker
     from prefect_dask import DaskTaskRunner
 
+    try:
+        asyncio.run(_greet(address))
+    except (OSError, ValueError):
+        raise ConfliflowError(
+            f"No Dask scheduler answers at {address}. Start it, or remove compute.dask."
+        ) from None
     with DaskTaskRunner(address=address) as cluster:
-        try:
-            count = len(cluster.client.nthreads())
-        except OSError:
-            raise ConfliflowError(
-                f"No Dask scheduler answers at {address}. Start it, or remove compute.dask."
-            ) from None
+        count = len(cluster.client.nthreads())
         log.info("Dask has %d workers%s", count, "" if count else ", so shards wait for one")
         try:
             yield cluster
@@ -79,6 +82,15 @@ def connected(address: str) -> Iterator["DaskTaskRunner | None"]:
                 "One shard ended several Dask workers in turn, likely for lack of memory. "
                 "Give them more, or lower compute.shard_rows."
             ) from None
+
+
+async def _greet(address: str) -> None:
+    """Dask's own client waits for ever on a port that is open but is not a scheduler's."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    arguments = Security().get_connection_args("client")
+    (await asyncio.wait_for(connect(address, **arguments), CONNECT_SECONDS)).abort()
 
 
 def _call(job: Callable[[], T]) -> T:

@@ -1,18 +1,21 @@
 """A real scheduler, and two worker processes that nothing restarts."""
 
 import json
+import signal
 import subprocess
 import sys
+import threading
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 
+import psutil
 import pytest
 from distributed import Client, get_task_stream
 
-from confliflow import run
+from confliflow import ConfliflowError, run
 from confliflow.demo.writer import labelled_briefs
 from tests.flows.served import eventually
-from tests.kit import feed, load, page
+from tests.kit import feed, load, page, still_running
 
 pytestmark = pytest.mark.usefixtures("prefect")
 
@@ -30,9 +33,9 @@ def dask(*arguments):
             process.kill()
 
 
-@pytest.fixture
-def cluster(tmp_path):
-
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("dask")
     contact = tmp_path / "scheduler.json"
     with ExitStack() as stack:
         stack.enter_context(dask("scheduler", "--port", "0", "--scheduler-file", contact))
@@ -44,6 +47,29 @@ def cluster(tmp_path):
         client = stack.enter_context(Client(address, set_as_default=False))
         client.wait_for_workers(2, timeout=120)
         yield client, workers
+
+
+def test_an_interrupted_run_stops_its_crawl_on_the_worker(make_project, cluster, site):
+    client, workers = cluster
+    released = threading.Event()
+    site.pages["/feed.xml"] = lambda: released.wait() and ""
+    source = f'[[sources]]\nurl = "{site.url}/feed.xml"\n'
+    project = make_project(f'{source}[compute]\ndask = "{client.scheduler.address}"\n')
+    with subprocess.Popen([sys.executable, "-m", "confliflow", "run", project]) as running:
+        eventually(lambda: "/feed.xml" in site.requests)
+        spiders = [child for worker in workers for child in psutil.Process(worker.pid).children()]
+        running.send_signal(signal.SIGINT)
+    left = still_running(spiders)
+    released.set()
+    assert len(spiders) == 1 and not left
+
+
+def test_a_scheduler_that_does_not_answer_is_named(make_project, site, monkeypatch):
+    address = f"tcp://127.0.0.1:{site.server_port}"
+    project = make_project(f'files = ["articles.csv"]\n[compute]\ndask = "{address}"\n')
+    monkeypatch.setattr("confliflow.flows.spread.CONNECT_SECONDS", 1)
+    with pytest.raises(ConfliflowError, match=f"No Dask scheduler answers at {address}"):
+        run(project)
 
 
 def test_dask_gives_the_rows_of_a_local_run_though_a_worker_is_killed(

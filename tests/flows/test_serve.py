@@ -25,7 +25,9 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def week(tmp_path_factory, tiny):
     with month(tmp_path_factory.mktemp("served") / "week", tiny) as week:
-        week.news = iter(row["text"] for row in labelled_briefs(200, seed=7))
+        week.news = iter(
+            row["text"] for row in labelled_briefs(200, seed=7) if len(row["text"]) > 90
+        )
         week.next_day = lambda: week.publish(next(week.news) for _ in range(24))
         week.next_day()
         week.run("full")
@@ -128,6 +130,18 @@ def test_serve_can_use_a_server_that_is_there_already(week, make_project):
         assert guest.run("daily") == "Completed"
     assert (project / "output" / "corpus.parquet").exists()
     assert week.served.deployment("daily", "guest-daily")["paused"]
+
+
+def test_a_wrong_password_or_a_taken_port_is_a_short_error(week, make_project):
+    project, port = make_project(), httpx.URL(week.served.address).port
+    wrong = week.served.environment | {"PREFECT_API_AUTH_STRING": "a:b"}
+    for environment, message in (
+        (wrong, "or refuses us"),
+        ({"PREFECT_API_URL": ""}, "with --port"),
+    ):
+        result = command("serve", project, "--port", port, env=environment)
+        assert result.returncode == 1 and len(result.stderr.splitlines()) <= 2
+        assert message in result.stderr
 
 
 def test_prefect_yaml_deploys_to_a_process_worker(week, make_project, tmp_path):
