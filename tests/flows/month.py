@@ -147,7 +147,7 @@ class Month:
         self.mishap = lambda: (family.extend(self.served.runs()), family[0].kill())
         self.run("daily", "Crashed")
         assert len(family) > 1 and not still_running(family)
-        assert self.has_problem("daily run crashed")
+        eventually(lambda: self.has_problem("daily run crashed"))
         eventually(lambda: any("crashed" in alert for alert in self.alerts("failure")))
 
     def kill_server(self):
@@ -178,7 +178,7 @@ class Month:
 
         self.mishap = limit
         assert self.served.run("daily") in ("Failed", "Crashed")
-        assert self.has_problem("daily run")
+        eventually(lambda: self.has_problem("daily run"))
         assert any("File too large" in alert for alert in self.alerts("failure"))
 
     def fill_disk(self):
@@ -209,6 +209,10 @@ class Month:
         self.served.api.patch(
             f"/deployments/{daily['id']}/schedules/{schedule['id']}",
             json={"schedule": {"interval": 86400, "anchor_date": soon.isoformat()}},
+        ).raise_for_status()
+        # The scheduler looks at once only at deployments that have themselves changed.
+        self.served.api.patch(
+            f"/deployments/{daily['id']}", json={"tags": ["soon"]}
         ).raise_for_status()
         due = {"expected_start_time": {"after_": soon.isoformat(), "before_": soon.isoformat()}}
         runs = eventually(lambda: self.served.post("/flow_runs/filter", flow_runs=due))

@@ -28,7 +28,8 @@ class Served:
         self.killed = []  # the processes that it had, if it was sent SIGKILL
         self.address = api.removesuffix("/api")
         auth = tuple(password.split(":"))
-        self.api = httpx.Client(base_url=api, auth=auth, trust_env=False, timeout=120)
+        fresh = httpx.Limits(max_keepalive_connections=0)  # a kept one dies with a killed server
+        self.api = httpx.Client(base_url=api, auth=auth, trust_env=False, timeout=120, limits=fresh)
         self.environment = {"PREFECT_API_URL": api, "PREFECT_API_AUTH_STRING": password}
 
     def kill(self):
