@@ -14,12 +14,16 @@ from pathlib import Path
 
 import numpy as np
 import sets
+import torch
+from peers.fine_tuning import train_classifier
 
 import confliflow
 from confliflow.articles import sample_rows
+from confliflow.evaluation.metrics import best_thresholds
 from confliflow.evaluation.scored import read_scored, value_of
 from confliflow.evaluation.statistics import percentile_interval, resampled
 from confliflow.gold import read_gold
+from confliflow.labels import read_labels
 from confliflow.modeling.windows import Windows
 from confliflow.settings import MINILM, LabelSettings, TrainSettings
 from confliflow.stories.overlap import Overlap
@@ -58,6 +62,47 @@ def first_window(path: Path, base: str) -> Path:
     return out
 
 
+def with_trainer(
+    args: argparse.Namespace, paths: dict[str, Path], columns: LabelSettings, out: Path
+) -> Path:
+    """transformers' Trainer at its best, with our rates, warm-up and choice of thresholds."""
+    train = read_labels(paths["train"], columns)
+    dev, test = (read_labels(paths[side], columns, train.components) for side in ("dev", "test"))
+    trainer, tokenizer = train_classifier(
+        train,
+        args.base,
+        True,
+        args.work,
+        head_rate=2e-3,
+        num_train_epochs=args.epochs,
+        warmup_steps=0.06,
+    )
+    ends, table = np.cumsum([len(c.labels) for c in train.components])[:-1], test.table
+    with torch.no_grad():
+        logits = [
+            torch.cat(
+                [
+                    trainer.model.eval()(
+                        **tokenizer(text, truncation=True, return_tensors="pt")
+                    ).logits
+                    for text in rows.texts
+                ]
+            )
+            for rows in (dev, test)
+        ]
+    for component, tuning, scores in zip(
+        train.components,
+        *(np.split(each.float().sigmoid().numpy(), ends, 1) for each in logits),
+        strict=True,
+    ):
+        thresholds, _ = best_thresholds(component, component.targets(dev.table), tuning)
+        table = with_columns(
+            table, component.predictions(scores, thresholds, np.ones(len(table), bool))
+        )
+    write_table(out, table)
+    return out
+
+
 def predictions(args: argparse.Namespace, arm: str, paths: dict[str, Path]) -> Path:
     name = ".".join(
         str(part) for part in (args.set, args.rows, Path(args.base).name[:9], arm) if part
@@ -78,6 +123,8 @@ def predictions(args: argparse.Namespace, arm: str, paths: dict[str, Path]) -> P
             base=args.base,
         )
         return out
+    if arm == "trainer":
+        return with_trainer(args, paths, columns, out)
     if (args.set, arm) == ("insightcrime", "plain"):
         paths = {side: first_window(path, args.base) for side, path in paths.items()}
     if not (args.work / name).exists():
@@ -119,7 +166,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("set")
-    parser.add_argument("arms", nargs="+", choices=[*ARMS, *BASELINES])
+    parser.add_argument("arms", nargs="+", choices=[*ARMS, *BASELINES, "trainer"])
     parser.add_argument("--base", default=MINILM)
     parser.add_argument("--rows", type=int, help="train on this many rows")
     parser.add_argument("--epochs", type=int)

@@ -25,6 +25,7 @@ for _name, _value in {
 # Imported on first use: torch, Scrapy and Prefect each take seconds.
 _HOMES = {
     "run": "flows.run",
+    "serve": "flows.serve",
     "crawl": "crawlers.crawl",
     "extract": "crawlers.extract",
     "clean": "preprocessing.clean",

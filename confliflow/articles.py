@@ -64,10 +64,15 @@ def sample_batches(batches: Iterable[pa.Table], size: int, text: str = "text") -
     return sample
 
 
+def stories_of(table: pa.Table) -> list[str]:
+    """A row with no `story` shares one only with its exact copies."""
+    given = zip(texts_of(table, "story"), texts_of(table), strict=True)
+    return [story or short_hash(text) for story, text in given]
+
+
 def first_copies(table: pa.Table, seen: set[str]) -> Iterator[bool]:
-    """Whether each row is the first of its story; without `story`, the first with its text."""
-    for story, text in zip(texts_of(table, "story"), texts_of(table), strict=True):
-        story = story or short_hash(text)
+    """Whether each row is the first of its story."""
+    for story in stories_of(table):
         yield story not in seen
         seen.add(story)
 

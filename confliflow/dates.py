@@ -1,9 +1,12 @@
 """Reading a day from Spanish, Portuguese and English date text. Nothing is ever filled in."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from zoneinfo import ZoneInfo
+
+from confliflow.errors import ConfliflowError
 
 EARLIEST = date(1800, 1, 1)
 
@@ -27,6 +30,8 @@ _DAY = r"(?<![\d:])(?P<day>\d{1,2})(?:st|nd|rd|th|[º°o])?"
 _MONTH = rf"(?<![a-z])(?P<month>{'|'.join(MONTHS)})\.?"
 _YEAR = r"(?P<year>\d{4})(?!\d)"
 _GAP = r"[\s,./-]*(?:(?:del?|of)\s+)?"
+SPREADSHEET_EPOCH = date(1899, 12, 30)  # a date cell that lost its format counts days from here
+SPANISH_OR_PORTUGUESE = ("publicad", "actualizad", "atualizad", " a las ", " às ")
 TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d:?\d\d)", re.I)
 MAIL_TIMESTAMP = re.compile(r"\d\d? [a-z]{3} \d{4} \d\d:\d\d(:\d\d)? (GMT|UTC?|[+-]\d{4})", re.I)
 NUMERIC = re.compile(r"(?<![\d./-])(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
@@ -50,6 +55,30 @@ def read_day(text: str, day_first: bool | None = None, timezone: str | None = No
     except (ValueError, OverflowError):
         return None
     return day if day and EARLIEST <= day <= date.today() + timedelta(days=1) else None
+
+
+def read_cell(written: str, day_first: bool | None) -> date | None:
+    """As `read_day`, for a cell of a table."""
+    if serial := re.fullmatch(r"(\d{5})(\.\d+)?", written):
+        written = str(SPREADSHEET_EPOCH + timedelta(int(serial[1])))
+    return read_day(written, day_first)
+
+
+def day_order(dates: Iterable[str | None], source: object) -> bool | None:
+    """Whether a file's own dates put the day first. It is refused if they leave that open."""
+    numeric = [written for written in dates if written and NUMERIC.search(written)]
+    proven = {is_day_first(written) for written in numeric} - {None}
+    if len(proven) == 1:
+        return proven.pop()
+    unclear = next((w for w in numeric if read_day(w, True) != read_day(w, False)), None)
+    if unclear is None:
+        return None
+    if not proven and any(sign in unclear.lower() for sign in SPANISH_OR_PORTUGUESE):
+        return True
+    raise ConfliflowError(
+        f"{source}: the date {unclear!r} can be read day first or month first. Write it as "
+        "2024-03-31, or set --date-order (date_order in a project) to day-first or month-first."
+    )
 
 
 def is_day_first(text: str) -> bool | None:

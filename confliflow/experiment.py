@@ -7,7 +7,7 @@ from typing import Literal
 from confliflow.errors import ConfliflowError, suggest
 from confliflow.files import Place
 from confliflow.operations import ComputeSettings
-from confliflow.project import LabelFile, anchored, read_settings
+from confliflow.project import LabelFile
 from confliflow.settings import (
     MINILM,
     BaselineKind,
@@ -17,6 +17,7 @@ from confliflow.settings import (
     TrainSettings,
     at_least,
 )
+from confliflow.settings_file import read_settings
 
 ProtocolKind = Literal["rounds", "seeds", "fixed", "time", "outlet"]
 # Rounds are the 3M paper's and seeds the thesis's. Outlets are dealt to five folds.
@@ -101,5 +102,5 @@ def load_experiment(place: Place) -> Experiment:
     path = Path(place)
     if not path.is_file():
         raise ConfliflowError(f"{path}: no such file.")
-    experiment = anchored(read_settings(path, Experiment), path.parent.resolve())
+    experiment = read_settings(path, Experiment)
     return replace(experiment, title=experiment.title or path.stem)

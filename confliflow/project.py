@@ -1,16 +1,13 @@
 """A project: a folder with one `confliflow.toml`, and all the state that its runs leave."""
 
-import dataclasses
 import glob
-import re
-import tomllib
-import typing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from confliflow.errors import ConfliflowError, suggest
-from confliflow.files import Place, decode, is_locked
+from confliflow.errors import ConfliflowError
+from confliflow.event_settings import EventSettings, PanelSettings
+from confliflow.files import Place, is_locked
 from confliflow.journal import Journal
 from confliflow.operations import (
     AlertSettings,
@@ -19,7 +16,7 @@ from confliflow.operations import (
     RetrainSettings,
     ScheduleSettings,
 )
-from confliflow.registry import Registry
+from confliflow.registry import Model, Registry
 from confliflow.settings import (
     CleanSettings,
     CrawlSettings,
@@ -32,9 +29,10 @@ from confliflow.settings import (
     Source,
     TrainSettings,
 )
+from confliflow.settings_file import read_settings
 from confliflow.store import Store
 
-CODER = "coder"  # the task whose champion codes the published table
+CODER, TAGGER = "coder", "tagger"  # the tasks, each with a champion of its own
 PROJECT_FILE = "confliflow.toml"
 TEMPLATE = Path(__file__).with_name("template.toml")
 
@@ -50,10 +48,21 @@ class LabelFile:
     file: Path
     columns: tuple[str, ...] = ()
     text: str = "text"
+    codebook: Path | None = None
 
     @property
     def settings(self) -> LabelSettings:
-        return LabelSettings(self.columns, self.text)
+        return LabelSettings(self.columns, self.text, self.codebook)
+
+
+@dataclass(frozen=True)
+class TagFile(LabelFile):
+    train: TrainSettings = TrainSettings()
+
+
+@dataclass(frozen=True)
+class ProjectPanel(PanelSettings):
+    audit: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,7 @@ class Config:
     sources: tuple[Source, ...] = ()
     catalogue: CataloguePick | None = None
     labels: LabelFile | None = None
+    tagging: TagFile | None = None
     crawl: CrawlSettings = CrawlSettings()
     extract: ExtractSettings = ExtractSettings()
     clean: CleanSettings = CleanSettings()
@@ -74,11 +84,19 @@ class Config:
     propagate: PropagateSettings = PropagateSettings()
     train: TrainSettings = TrainSettings()
     predict: PredictSettings = PredictSettings()
+    events: EventSettings | None = None
+    panel: ProjectPanel | None = None
     schedule: ScheduleSettings = ScheduleSettings()
     retrain: RetrainSettings = RetrainSettings()
     gate: GateSettings = GateSettings()
     alerts: AlertSettings = AlertSettings()
     compute: ComputeSettings = ComputeSettings()
+
+    @property
+    def tasks(self) -> dict[str, tuple[LabelFile, TrainSettings]]:
+        """The labels and the settings of each model that the project trains."""
+        coder = {CODER: (self.labels, self.train)} if self.labels else {}
+        return coder | ({TAGGER: (self.tagging, self.tagging.train)} if self.tagging else {})
 
 
 @dataclass(frozen=True)
@@ -132,6 +150,13 @@ class Project:
     def registry(self, task: str = CODER) -> Registry:
         return Registry(self.models / task)
 
+    def champions(self) -> dict[str, Model]:
+        """Of the tasks that the project file names; if it names none, of all."""
+        found = {
+            task: self.registry(task).champion() for task in self.config.tasks or (CODER, TAGGER)
+        }
+        return {task: champion for task, champion in found.items() if champion}
+
     def registries(self) -> dict[str, Registry]:
         logs = sorted(self.models.glob("*/log.json"))
         return {log.parent.name: self.registry(log.parent.name) for log in logs}
@@ -159,67 +184,8 @@ def init_project(place: Place) -> Path:
 
 
 def load_project(place: Place) -> Project:
-    from pydantic import TypeAdapter, ValidationError
-
     path = Path(place) if Path(place).is_file() else Path(place) / PROJECT_FILE
     if not path.exists():
         raise ConfliflowError(f"{path} does not exist. `confliflow init {place}` writes one.")
-    try:
-        content = tomllib.loads(decode(path.read_bytes()))
-        _refuse_unknown(content, Config, "")
-        config = TypeAdapter(Config).validate_python(content)
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-        problem = re.sub(
-            r"a valid tuple|a dictionary or an instance of \w+", _toml_word, first["msg"]
-        )
-        raise ConfliflowError(f"{path}: {name}: {problem}.") from None
-    except (tomllib.TOMLDecodeError, RecursionError, ConfliflowError) as error:
-        raise ConfliflowError(f"{path}: {error}") from None
-    folder = path.parent.resolve()
-    return Project(folder, _anchored(config, folder))
-
-
-def _toml_word(match: re.Match[str]) -> str:
-    return "a list in [brackets]" if "tuple" in match[0] else "a table"
-
-
-def _refuse_unknown(content: Any, kind: Any, where: str) -> None:
-    """pydantic can refuse unknown keys too, but cannot say what was meant."""
-    for item in content if isinstance(content, list) else ():
-        _refuse_unknown(item, kind, where)
-    table = next(filter(dataclasses.is_dataclass, (kind, *typing.get_args(kind))), None)
-    if table is None or not isinstance(content, dict):
-        return
-    fields = typing.get_type_hints(table)
-    for key, value in content.items():
-        if key not in fields:
-            is_misplaced = where and key in ("title", "note", "files")
-            hint = "Put it above the first [table]." if is_misplaced else suggest(key, fields)
-            raise ConfliflowError(f"unknown setting {where + key!r}. {hint}")
-        _refuse_unknown(value, fields[key], f"{where}{key}.")
-
-
-def _anchored(config: Config, folder: Path) -> Config:
-    """Paths in the file are relative to the project, wherever it is run from."""
-
-    def anchor(path: Any) -> Any:
-        return path and folder / Path(path).expanduser()
-
-    base = anchor(config.pretrain.base)
-    return replace(
-        config,
-        title=config.title or folder.name,
-        labels=config.labels and replace(config.labels, file=anchor(config.labels.file)),
-        filter=replace(
-            config.filter,
-            relevant=anchor(config.filter.relevant),
-            irrelevant=anchor(config.filter.irrelevant),
-        ),
-        pretrain=replace(
-            config.pretrain,
-            base=str(base) if base and base.is_dir() else config.pretrain.base,
-            general=anchor(config.pretrain.general),
-        ),
-    )
+    config, folder = read_settings(path, Config), path.parent.resolve()
+    return Project(folder, replace(config, title=config.title or folder.name))

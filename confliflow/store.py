@@ -114,10 +114,7 @@ class Store:
                 return {str(value.relative_to(self.pages)): value.stat().st_size}
             if value.is_relative_to(self.models) and value.is_dir():
                 return str(value.relative_to(self.models))
-            if not value.is_relative_to(self.root):
-                return {value.name: digest(value)}
-            # Stages depend on single files, so that rejects and counts never cause a rebuild.
-            return {value.name: _manifest(value.parent)["files"][value.name]}
+            return {value.name: self.digest(value)}
         if dataclasses.is_dataclass(value):
             return self._describe(vars(value))
         if isinstance(value, Mapping):
@@ -125,6 +122,11 @@ class Store:
         if isinstance(value, list | tuple):
             return [self._describe(item) for item in value]
         return value if isinstance(value, int | float | None) else str(value)
+
+    def digest(self, path: Path) -> str:
+        # Stages depend on single files, so that rejects and counts never cause a rebuild.
+        is_stored = path.is_relative_to(self.root)
+        return _manifest(path.parent)["files"][path.name] if is_stored else digest(path)
 
     def fingerprint(self, value: Any) -> str:
         return short_hash(json.dumps(self._describe(value), sort_keys=True))

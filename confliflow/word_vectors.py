@@ -47,7 +47,7 @@ def _vector(values: list[str], width: int, where: str) -> np.ndarray:
     try:
         vector = np.array(values, np.float32)
     except ValueError:
-        vector = np.zeros(0)
+        vector = np.zeros(0, np.float32)
     if len(vector) != width or not np.isfinite(vector).all():
         raise ConfliflowError(f"{where}: expected a word and then {width} numbers.")
     return vector

@@ -1,15 +1,19 @@
 """What the tests build their examples from. All text is synthetic."""
 
+import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pyarrow as pa
+import pytest
 
 from confliflow.demo.writer import labelled_briefs
 from confliflow.tables import read_table, write_table
@@ -110,6 +114,21 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class Webhook(Site):
+    """Keeps the JSON that is posted to it."""
+
+    def __init__(self):
+        super().__init__()
+        self.RequestHandlerClass, self.posts = PostHandler, []
+        self.pages["/"] = "ok"
+
+
+class PostHandler(Handler):
+    def do_POST(self):
+        self.server.posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.do_GET()
 
 
 def command(*arguments, env=None, code=None):
@@ -221,6 +240,16 @@ def tagged_rows(count, seed=0):
             }
         )
     return rows
+
+
+@contextmanager
+def browser_page():
+    from playwright.sync_api import sync_playwright
+
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
 
 
 def still_running(processes):

@@ -19,7 +19,7 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-def fit(model, rows, collator, best, out, **more):
+def fit(model, rows, collator, best, out, head_rate=None, **more):
     """At its best, Trainer has bf16, the fused optimiser and batches grouped by length."""
     arguments = transformers.TrainingArguments(
         str(out),
@@ -34,6 +34,12 @@ def fit(model, rows, collator, best, out, **more):
         **more,
     )
     trainer = transformers.Trainer(model, arguments, collator, rows)
+    if head_rate:
+        groups = [
+            {"params": model.base_model.parameters(), "lr": 1e-4},
+            {"params": model.classifier.parameters(), "lr": head_rate},
+        ]
+        trainer.optimizer = torch.optim.AdamW(groups, fused=True)
     trainer.remove_callback(transformers.PrinterCallback)
     trainer.train()
     return trainer

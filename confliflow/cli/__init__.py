@@ -7,8 +7,8 @@ import sys
 import typer
 
 from confliflow import __version__
-from confliflow.cli import corpus, events, labelling, models, projects, scores, sources
-from confliflow.errors import ConfliflowError
+from confliflow.cli import corpus, events, labelling, models, projects, scores, sources, upkeep
+from confliflow.errors import ConfliflowError, explain
 from confliflow.progress import show_log
 
 LIST_OPTIONS = ("--corpus", "--label")
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (projects, sources, corpus, labelling, models, scores, events):
+for commands in (projects, upkeep, sources, corpus, labelling, models, scores, events):
     app.add_typer(commands.app)
 
 
@@ -50,7 +50,5 @@ def main() -> None:
     os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "confliflow")
     try:
         app(_repeat_list_options(sys.argv[1:]), prog_name="confliflow")
-    except ConfliflowError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(f"error: {error.filename or 'cannot go on'}: {error.strerror or error}.")
+    except (ConfliflowError, OSError) as error:
+        sys.exit(f"error: {explain(error)}")

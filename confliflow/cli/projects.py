@@ -38,7 +38,7 @@ def demo(
 @app.command()
 def run(
     project: ProjectFolder = Path(),
-    until: Annotated[str, Option(metavar="STAGE", help="Stop after this stage.")] = "predict",
+    until: Annotated[str, Option(metavar="STAGE", help="Stop after this stage.")] = "panel",
     flow: Annotated[
         str, Option(metavar="NAME", help="daily (crawl and code), retrain, or full for both.")
     ] = "full",

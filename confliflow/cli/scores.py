@@ -56,7 +56,7 @@ def agree(
     """Measure how far coders agree, and take their majority vote."""
     columns = LabelSettings(tuple(label or ()), text, codebook)
     results = confliflow.agree(files, columns, coder=coder, out=out, disputes=disputes)
-    rows = {}
+    rows: dict[str, Any] = {}
     for name, of in results.items():
         rows |= {name: of} | {f"  {name}: {label}": own for label, own in of["labels"].items()}
     print(_json(results) if as_json else _table(rows, AGREEMENT))

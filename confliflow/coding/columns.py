@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy import sparse
 
-from confliflow.dates import NUMERIC, is_day_first, read_day
+from confliflow.dates import day_order, read_cell
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, find_files, kind_of
 from confliflow.labels import FLAGS, kind_of_cells, parse_cell, read_flags
@@ -24,7 +23,6 @@ from confliflow.settings import DateOrder
 from confliflow.tables import TABLE_KINDS, find_column, read_batches
 from confliflow.tables.columns import concat
 
-SPREADSHEET_EPOCH = date(1899, 12, 30)
 LIST_MARK = "\x1f"
 
 
@@ -169,31 +167,15 @@ def read_dates(
     # Times of day would make every cell distinct.
     days = pc.replace_substring_regex(values.cast(pa.string()), r"[T ]\d\d?:\d\d(:\d\d)?\S*$", "")
     written, cell_of = distinct(pc.utf8_trim_whitespace(days))
-    day_first = _day_first(written, path) if order is None else order == "day-first"
+    day_first = day_order(written, path) if order is None else order == "day-first"
     return [cell and _read_date(cell, day_first) for cell in written], cell_of
 
 
 def _read_date(written: str, day_first: bool | None) -> str | None:
     if re.fullmatch(r"\d{4}-(0[1-9]|1[0-2])", written):
         return written
-    if serial := re.fullmatch(r"(\d{5})(\.\d+)?", written):
-        written = str(SPREADSHEET_EPOCH + timedelta(int(serial[1])))
-    day = read_day(written, day_first)
+    day = read_cell(written, day_first)
     return str(day) if day else None
-
-
-def _day_first(dates: list[str | None], path: Path) -> bool | None:
-    numeric = [written for written in dates if written and NUMERIC.search(written)]
-    proven = {is_day_first(written) for written in numeric} - {None}
-    if len(proven) == 1:
-        return proven.pop()
-    for written in numeric:
-        if read_day(written, True) != read_day(written, False):
-            raise ConfliflowError(
-                f"{path}: the date {written!r} can be read day first or month first. "
-                "Set --date-order to day-first or month-first."
-            )
-    return None
 
 
 def check_apart(out: Place | None, *inputs: Place | None) -> None:

@@ -1,16 +1,18 @@
 """Making and running the demo project."""
 
 import json
+import random
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import pyarrow as pa
 
-from confliflow.demo.site import OUTLETS, serve_site
+from confliflow.crawlers.urls import page_key
+from confliflow.demo.site import OUTLETS, serve_site, site_posts
 from confliflow.demo.writer import labelled_briefs
 from confliflow.errors import ConfliflowError
-from confliflow.files import atomic_file
+from confliflow.files import atomic_file, short_hash
 from confliflow.flows.run import run
 from confliflow.project import PROJECT_FILE, load_project
 from confliflow.tables import write_table
@@ -18,7 +20,7 @@ from confliflow.tables import write_table
 if TYPE_CHECKING:
     from confliflow.flows.task import Run
 
-LABELS = 240
+LABELS, AUDITED = 240, 50
 NOTE = (
     "The text and labels of this demo are synthetic, written by a program. No event in it "
     "happened, and its scores say nothing about real news."
@@ -41,6 +43,9 @@ batch_tokens = 1024
 
 [train]
 epochs = 5
+
+[panel]
+audit = "audit.csv"
 """
 
 
@@ -66,5 +71,18 @@ def write_demo(folder: Path, address: str, base: str) -> None:
     )
     model = json.dumps(str(Path(base).resolve()) if Path(base).is_dir() else base)
     write_table(folder / "labels.csv", pa.Table.from_pylist(labelled_briefs(LABELS)))
+    write_table(folder / "audit.csv", _audit(address))
     with atomic_file(folder / PROJECT_FILE) as path:
         path.write_text(PROJECT.format(note=NOTE, sources=sources, base=model), "utf-8")
+
+
+def _audit(address: str) -> pa.Table:
+    """A random sample of the crime briefs that get crawled, with their true labels."""
+    posts = (post for folder, own in site_posts().items() if folder != "privado" for post in own)
+    drawn = random.Random(0).sample([post for post in posts if post.brief.labels], AUDITED)
+    return pa.table(
+        {
+            "id": [short_hash(page_key(address + post.path)) for post in drawn],
+            "what": [post.brief.labels["what"] for post in drawn],
+        }
+    )

@@ -13,6 +13,7 @@ from confliflow.demo.writer import Brief, crime_brief, sport_brief
 from confliflow.words import fold
 
 FIRST_DAY = date(2024, 3, 1)
+DAYS_APART = 3
 LINKS_PER_PAGE = 10
 # Name, language, and the way in. The last one reprints stories of the first.
 OUTLETS = (
@@ -30,8 +31,8 @@ class Post:
     brief: Brief
 
 
-def build_site(address: str, per_outlet: int = 50) -> dict[str, str]:
-    """Every page of the site, by its path."""
+def site_posts(per_outlet: int = 50) -> dict[str, list[Post]]:
+    """The articles, by their folder."""
     dice = random.Random(0)
     diario, folha, times = (
         [
@@ -45,7 +46,12 @@ def build_site(address: str, per_outlet: int = 50) -> dict[str, str]:
     ]
     briefs = {"diario": diario, "folha": folha, "times": times, "eco": eco}
     briefs["privado"] = [crime_brief("es", dice) for _ in range(3)]
-    posts = {folder: _posts(folder, each) for folder, each in briefs.items()}
+    return {folder: _posts(folder, each) for folder, each in briefs.items()}
+
+
+def build_site(address: str, per_outlet: int = 50) -> dict[str, str]:
+    """Every page of the site, by its path."""
+    posts = site_posts(per_outlet)
     return {
         "/robots.txt": f"User-agent: *\nDisallow: /privado/\nSitemap: {address}/sitemap.xml\n",
         "/sitemap.xml": _sitemap(address, posts["diario"] + posts["privado"]),
@@ -60,7 +66,7 @@ def _posts(folder: str, briefs: list[Brief]) -> list[Post]:
     return [
         Post(
             f"/{folder}/{b.section}/{'-'.join(fold(b.title).split())}-{n}",
-            FIRST_DAY + timedelta(n),
+            FIRST_DAY + timedelta(DAYS_APART * n),
             b,
         )
         for n, b in enumerate(briefs)

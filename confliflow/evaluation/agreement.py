@@ -35,7 +35,9 @@ def agree(
     coders = _read_coders(find_files(files, TABLE_KINDS), columns, coder)
     rows, places = _join(coders, columns.text)
     rows = rows.drop_columns([name for name in rows.column_names if name == coder])
-    results, majority, answers = {}, {}, {}
+    results = {}
+    majority: dict[str, pa.Array] = {}
+    answers: dict[str, pa.Array] = {}
     is_disputed = np.zeros(len(rows), bool)
     for component in next(iter(coders.values())).components:
         votes = np.full((len(coders), len(rows), len(component.labels)), np.nan)

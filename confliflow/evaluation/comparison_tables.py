@@ -121,9 +121,9 @@ def _differences(results: Mapping[str, Any]) -> Table:
 
     caveat = " One seed says nothing of the luck of training." * (results["runs"] == 1)
     return Table(
-        f"Paired differences in {HEADINGS[results['metric']]}, by the {results['test']}. The verdict "
-        "follows Holm's adjusted p. The uncorrected t-test is the 3M paper's, and finds "
-        f"differences too readily.{caveat}",
+        f"Paired differences in {HEADINGS[results['metric']]}, by the {results['test']}. The "
+        "verdict follows Holm's adjusted p. The uncorrected t-test is the 3M paper's, and "
+        f"finds differences too readily.{caveat}",
         [
             "Arm",
             "Against",

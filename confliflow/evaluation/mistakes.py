@@ -25,6 +25,7 @@ CHARACTERS_SHOWN, LEAD = 1200, 200
 BINS = 10
 
 Mark = tuple[int, int, str, str]  # start, end, kind and label
+Piece = tuple[str, list[str], list[tuple[str, str]]]
 
 
 def review(sides: Mapping[str, tuple[Path, Path]], columns: Sequence[str]) -> dict[str, Any]:
@@ -113,12 +114,16 @@ def _of_spans(gold: Path, predicted: Path) -> Iterator[dict[str, Any]]:
         }
 
 
-def _pieces(text: str, marks: Sequence[Mark]) -> list[tuple[str, list[str], list[tuple[str, str]]]]:
-    """The text near the first fault, cut at every mark: (words, their kinds, marks that end there)."""
+def _pieces(text: str, marks: Sequence[Mark]) -> list[Piece]:
+    """The text near the first fault, cut at marks: words, their kinds, and what ends there."""
     first = min((start for start, _, kind, _ in marks if kind != "right"), default=0)
     start = max(min(first - LEAD, len(text) - CHARACTERS_SHOWN), 0)
     end = min(start + CHARACTERS_SHOWN, len(text))
-    inside = [(max(a, start), min(b, end), *rest) for a, b, *rest in marks if a < end and b > start]
+    inside = [
+        (max(a, start), min(b, end), kind, name)
+        for a, b, kind, name in marks
+        if a < end and b > start
+    ]
     edges = sorted({start, end, *(edge for mark in inside for edge in mark[:2])})
     pieces = [
         (
@@ -128,11 +133,12 @@ def _pieces(text: str, marks: Sequence[Mark]) -> list[tuple[str, list[str], list
         )
         for a, b in pairwise(edges)
     ]
-    return [("… ", [], [])] * (start > 0) + pieces + [(" …", [], [])] * (end < len(text))
+    gap: Piece = (" … ", [], [])
+    return [gap] * (start > 0) + pieces + [gap] * (end < len(text))
 
 
 def _calibration(gold: Path, predicted: Path, columns: Sequence[str]) -> dict[str, Any]:
-    """For each component and each tenth of the scores: their mean, the share right, and how many."""
+    """For each component and each tenth of the scores: their mean, the share right, the count."""
     rows, curves = read_table(predicted), {}
     for component, (wanted, _) in align(gold, predicted, columns, held_out=False).items():
         scores = _scores(component, rows)

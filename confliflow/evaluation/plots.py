@@ -90,7 +90,7 @@ def learning_plot(curve: Sequence[Mapping[str, float]]) -> str:
 
 @rc_context(STYLE)
 def coverage_plot(counts: Mapping[tuple[str, str], int]) -> str:
-    """`counts` is by outlet and month. The smallest outlets share a row, as do the oldest months."""
+    """By outlet and month. The smallest outlets share a row, and the oldest months a column."""
     sizes: Counter[str] = Counter()
     for (outlet, _), count in counts.items():
         sizes[outlet] += count

@@ -6,7 +6,6 @@ import json
 import platform
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,11 +17,11 @@ from confliflow import __version__
 from confliflow.articles import sample_rows
 from confliflow.evaluation import census, plots, verdict
 from confliflow.evaluation.evaluate import FORMAT
+from confliflow.evaluation.findings import Champion, Findings
 from confliflow.evaluation.scored import OVERALL
 from confliflow.evaluation.trends import map_plot, trend_plot
 from confliflow.files import atomic_file, read_versioned
 from confliflow.tables import read_batches
-from confliflow.tally import Tally
 
 TEMPLATES = Path(__file__).with_name("templates")
 EXAMPLES = 6
@@ -39,35 +38,10 @@ STAGE_NAMES = {
     "propagate": "Propagate",
     "train": "Fine-tune",
     "predict": "Code",
-    "tag": "Tag",
+    "tagger predict": "Tag",
     "events": "Find events",
     "panel": "Count",
 }
-
-
-@dataclass(frozen=True)
-class Champion:
-    task: str
-    id: str
-    base: str
-    card: Mapping[str, Any]  # the model's own label
-    tallies: Mapping[str, Tally]  # of its training
-    scores: Path
-    review: Path
-
-
-@dataclass(frozen=True)
-class Findings:
-    title: str
-    note: str
-    alerts: Sequence[str]
-    tallies: Mapping[str, Tally]
-    champions: Sequence[Champion]
-    corpus: Path
-    dropped: Sequence[Path]  # by the filter
-    coded: Path
-    totals: Path | None = None  # of the panel
-    digests: Mapping[str, str] = field(default_factory=dict)
 
 
 def write_report(out: Path, findings: Findings) -> None:
@@ -85,7 +59,8 @@ def write_report(out: Path, findings: Findings) -> None:
         **vars(findings),
         models=models,
         articles=pq.read_metadata(findings.coded).num_rows,
-        stage_names=STAGE_NAMES,
+        stage_names={f"tagger {stage}": f"{name} (tagger)" for stage, name in STAGE_NAMES.items()}
+        | STAGE_NAMES,
         coverage_plot=plots.coverage_plot(months) if months else None,
         undated=pq.read_metadata(findings.corpus).num_rows - months.total(),
         keywords=census.deciding_keywords(findings.corpus, findings.dropped),

@@ -73,7 +73,7 @@ def value_of(sums: np.ndarray, metric: Metric) -> np.ndarray:
 
 def read_scored(gold: Path, predicted: Path, columns: Sequence[str]) -> Scored:
     """`gold` is one side of a split, so all of its rows are coded."""
-    rows, settings = read_table(gold), LabelSettings(tuple(columns))
+    rows, settings = read_table(gold, ()), LabelSettings(tuple(columns))
     if has_token_labels(gold, settings):
         return Scored(rows, {SPANS: _span_part(align_spans(gold, predicted, settings, False))})
     sides = {c.name: (*pair, c.labels) for c, pair in align(gold, predicted, columns).items()}

@@ -39,7 +39,7 @@ def cautions(
         row["label"] for rows in labels.values() for row in rows if row["support"] < MIN_SUPPORT
     ]
     if rare:
-        yield f"These labels have under {MIN_SUPPORT} test rows, so nothing is known of them: {_listed(rare)}."
+        yield f"Too few test rows to judge these labels: {_listed(rare)}."
     for grouping, groups in evaluation["groups"].items():
         for name, own in groups.items():
             if own["rows"] >= MIN_GROUP_ROWS and (own["f1"] or 0) < low - WIDE_INTERVAL / 2:
@@ -49,7 +49,7 @@ def cautions(
         rows = tested.get(code, {}).get("rows", 0)
         if tested and rows < MIN_GROUP_ROWS and count >= 0.05 * languages.total():
             share = count / languages.total()
-            yield f"{share:.0%} of the corpus is in the language {code}, which has {rows} test rows."
+            yield f"{share:.0%} of the corpus is in {code!r}, which has {rows} test rows."
 
 
 def would_more_labels_pay(curve: list[dict[str, Any]]) -> str:
@@ -57,7 +57,7 @@ def would_more_labels_pay(curve: list[dict[str, Any]]) -> str:
         return ""
     gain, (before, now) = curve[-1]["f1"] - curve[-2]["f1"], (c["labels"] for c in curve[-2:])
     advice = "More labels are likely to pay" if gain >= 0.02 else "More labels would add little"
-    return f"{advice}: from {before:,} to {now:,} labels, the baseline's F1 on dev moved by {gain:+.2f}."
+    return f"{advice}: from {before:,} to {now:,} labels, F1 on dev moved by {gain:+.2f}."
 
 
 def _listed(names: list[str]) -> str:

@@ -58,7 +58,7 @@ def diagnose(train: Path, dev: Path, columns: LabelSettings) -> dict[str, Any]:
 
 
 def _suspects(component: Component, gold: np.ndarray, scores: np.ndarray) -> list[Any]:
-    """Rows that lack a label of which a model that never saw them is sure (Northcutt et al. 2021)."""
+    """Rows that lack a label of which a model that never saw them is sure."""
     lacking = np.where(gold == 0, scores, 0)
     if component.kind == "flags" and len(component.labels) == 1:
         lacking = np.nan_to_num(np.abs(gold - scores))

@@ -15,7 +15,7 @@ def within_scheme(
     settings: TrainSettings,
     source: Place,
 ) -> list[str | None]:
-    """The rows' faults, with one more for those that the scheme leaves out. That goes for dev too."""
+    """The rows' faults, with one more for those that the scheme leaves out, in dev too."""
     if not settings.languages:
         return faults
     codes = [(code or "").strip().lower() for code in languages]

@@ -33,7 +33,7 @@ from confliflow.tally import Tally
 from confliflow.word_vectors import WordVectors
 
 EAGERNESS = (0.0, 0.5, -0.5, 1.0, 1.5, 2.0, 3.0)
-BILSTM = {
+BILSTM: dict[str, dict[str, object]] = {
     "default": {"learning_rate": 4e-3, "head_speedup": 1, "epochs": 12},
     "triggers": {"learning_rate": 0.01, "betas": (0.7, 0.999), "epsilon": 1e-8},
 }

@@ -82,7 +82,7 @@ def show_outlets(
     _table(project, "outlets", "Each source in the last crawl, those in trouble first.", rows)
 
 
-def show_scores(project: Project, model: str, components: Mapping[str, Any]) -> None:
+def show_scores(project: Project, task: str, model: str, components: Mapping[str, Any]) -> None:
     rows = [
         {
             "component": name,
@@ -92,7 +92,7 @@ def show_scores(project: Project, model: str, components: Mapping[str, Any]) -> 
         }
         for name, scored in components.items()
     ]
-    _table(project, "scores", f"The champion {model} on its test split.", rows)
+    _table(project, f"{task}-scores", f"The champion {model} on its test split.", rows)
 
 
 def show_verdict(project: Project, task: str, verdict: Event) -> None:

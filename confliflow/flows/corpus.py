@@ -1,17 +1,19 @@
 """The stages that feed the corpus. A crawl is never cached, and its pages are read only once."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
 from joblib import parallel_config
 
 from confliflow.crawlers.archive import Archive
 from confliflow.crawlers.fetch import deal_sources, fetch, tally_of
-from confliflow.crawlers.health import problems
+from confliflow.crawlers.health import coverage, problems
 from confliflow.errors import ConfliflowError
 from confliflow.files import locked
 from confliflow.flows import sharded, stages
@@ -23,8 +25,10 @@ from confliflow.preprocessing.keywords import LISTS
 from confliflow.progress import log
 from confliflow.settings import CrawlSettings, Source
 from confliflow.store import Artifact
+from confliflow.tables import texts_of, write_table
 from confliflow.tally import Tally
 
+COVERAGE = "coverage.csv"
 MANY_PAGES = 1000
 NO_TEXT = "The corpus is empty: no source or file gave an article with text."
 
@@ -107,6 +111,14 @@ def keep_relevant(run: Run, shards: list[Path]) -> list[Path]:
             f"articles. See their hits in {filtered[0] / REJECTS}; the settings are under [filter]."
         )
     return [artifact / ROWS for artifact in filtered if artifact.tally.rows_out]
+
+
+def write_coverage(run: Run) -> None:
+    table = pq.read_table(
+        sharded.shards_of(run.artifacts["clean"][0]), columns=["news_outlet", "date"]
+    ).drop_null()
+    days = Counter(zip(texts_of(table, "news_outlet"), texts_of(table, "date"), strict=True))
+    write_table(run.project.output / COVERAGE, coverage(Archive(run.project.pages).crawls(), days))
 
 
 def _title(sources: Sequence[Source]) -> str:

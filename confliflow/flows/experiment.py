@@ -36,6 +36,7 @@ def experiment_flow(file: str, out: str, dry_run: bool = False) -> dict[str, Any
     """Run the experiment in `file`, and write its tables into the folder `out`."""
     experiment = load_experiment(file)
     project = project_of(experiment, Path(out))
+    project.store.begin("compare")
     with connected(experiment.compute.dask) as cluster:
         run = Run(project, Outcome(str(flow_run.id), "compare", {}), cluster=cluster)
         token = current_run.set(run)
@@ -107,7 +108,7 @@ class _Cells:
         return {arm.name: done[n * count : (n + 1) * count] for n, arm in enumerate(arms)}
 
     def _calls(self, arm: Arm) -> list[tuple[Any, ...] | None]:
-        """The arguments of the arm's cell in each run, or None where an input is still to be built."""
+        """The arguments of the arm's cell in each run; None if an input is still to be built."""
         experiment, encoder = self.experiment, self._encoder(arm)
         trains: list[Path | None] = [train for train, *_ in self.sides]
         if arm.propagate:

@@ -1,7 +1,8 @@
 """Everything that can be checked before any long work."""
 
+from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -10,11 +11,11 @@ from confliflow.crawlers.archive import PAGE_KINDS
 from confliflow.crawlers.catalogue import catalogue, sources_of
 from confliflow.errors import ConfliflowError, suggest
 from confliflow.files import find_files, kind_of
-from confliflow.labels import read_labels
+from confliflow.gold import read_gold
 from confliflow.preprocessing.imports import IMPORT_KINDS, import_batches
 from confliflow.preprocessing.keywords import load_keywords
 from confliflow.preprocessing.splits import deal_labels
-from confliflow.project import PROJECT_FILE, Project
+from confliflow.project import PROJECT_FILE, TAGGER, LabelFile, Project
 from confliflow.settings import LabelSettings, Source, distinct_sources
 from confliflow.tables import TABLE_KINDS, read_tables, texts_of
 
@@ -29,6 +30,8 @@ Stage = Literal[
     "gate",
     "evaluate",
     "predict",
+    "events",
+    "panel",
 ]
 STAGES: tuple[str, ...] = get_args(Stage)
 
@@ -38,7 +41,7 @@ class Inputs:
     sources: tuple[Source, ...] = ()
     tables: tuple[Path, ...] = ()
     pages: tuple[Path, ...] = ()
-    columns: LabelSettings = LabelSettings()
+    columns: Mapping[str, LabelSettings] = field(default_factory=dict)  # of each task
     base_revision: str = ""
 
 
@@ -53,19 +56,29 @@ def preflight(project: Project, until: str = STAGES[-1], trains: bool = True) ->
     config = project.config
     inputs = _corpus_inputs(project)
     load_keywords(config.filter)
+    if config.panel and config.panel.audit:
+        find_files(config.panel.audit, TABLE_KINDS)
     if not trains or STAGES.index(until) <= STAGES.index("filter"):
         return inputs
-    if config.labels is None or not config.labels.file.exists():
-        lack = f"{config.labels.file} does not exist" if config.labels else "There is no [labels]"
+    missing = [labels.file for labels, _ in config.tasks.values() if not labels.file.exists()]
+    if missing or not config.tasks:
+        lack = f"{missing[0]} does not exist" if missing else "There is no [labels]"
         raise ConfliflowError(f"{lack}. Add labels, or build the corpus with --until filter.")
-    labels = read_labels(config.labels.file, config.labels.settings)
+    columns = {task: _checked_labels(task, own, project) for task, (own, _) in config.tasks.items()}
     if config.pretrain.general:
         read_tables(config.pretrain.general)
     if not config.pretrain.new_vocabulary:
         hub.check_mlm_head(config.pretrain.base)
-    deal_labels(config.labels.file, config.labels.settings, project.seal)
-    columns = LabelSettings(tuple(labels.columns))
     return replace(inputs, columns=columns, base_revision=hub.revision(config.pretrain.base))
+
+
+def _checked_labels(task: str, labels: LabelFile, project: Project) -> LabelSettings:
+    gold = read_gold(labels.file, labels.settings)
+    if (gold.labels is None) != (task == TAGGER):
+        kind, table = ("document", "labels") if gold.labels else ("token", "tagging")
+        raise ConfliflowError(f"{labels.file} holds {kind} labels. Name it under [{table}].")
+    deal_labels(labels.file, labels.settings, project.seal)
+    return gold.columns
 
 
 def _corpus_inputs(project: Project) -> Inputs:

@@ -2,112 +2,143 @@
 
 import json
 import shutil
-from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pyarrow.parquet as pq
 
 from confliflow import status
-from confliflow.crawlers.archive import Archive
-from confliflow.crawlers.health import coverage
+from confliflow.evaluation.findings import Champion, Findings
 from confliflow.files import FOLDER_LABEL, atomic_file, atomic_folder, digest, write_json
 from confliflow.flows.cockpit import show_funnel, show_scores
-from confliflow.flows.sharded import shards_of
-from confliflow.flows.stages import MODEL, REJECTS, ROWS, SCORES
+from confliflow.flows.models import named
+from confliflow.flows.stages import MODEL, REJECTS, REVIEW, ROWS, SCORES
 from confliflow.flows.task import Run, as_task, stored
+from confliflow.project import CODER
 from confliflow.registry import Model, now
 from confliflow.store import Artifact
-from confliflow.tables import read_batches, table_writer, texts_of, write_table
+from confliflow.tables import read_batches, table_writer
 from confliflow.tally import Tally
 
 REPORT = "report.html"
 CODED = "coded.csv"
 CORPUS_STAGES = ("extract", "clean", "filter")
+CODING_STAGES = ("predict", "tagger predict", "events", "panel")
+REJECT_COLUMNS = (
+    "reason",
+    "id",
+    "url",
+    "news_outlet",
+    "title",
+    "origin",
+    "relevant_hits",
+    "irrelevant_hits",
+)
 
 
 def publish(run: Run) -> None:
     out, done = run.project.output, run.artifacts
-    funnel = [stage for stage in ("crawl", *CORPUS_STAGES, "predict") if stage in done]
+    funnel = [stage for stage in ("crawl", *CORPUS_STAGES, *CODING_STAGES) if stage in done]
     if funnel:
         show_funnel(run.project, {stage: run.tally(stage) for stage in funnel})
     if "corpus" in done:
         _copy(done["corpus"][0] / ROWS, out / "corpus.parquet")
-        days = _by_day(shards_of(done["clean"][0]))
-        write_table(out / "coverage.csv", coverage(Archive(run.project.pages).crawls(), days))
-    champion = run.project.registry().champion()
-    if "coded" not in done or champion is None:
+    if "coded" not in done:
         return
-    (report,) = as_task("report", lambda: [_report_of(run, champion)])
+    champions = run.project.champions()
+    (report,) = as_task("report", lambda: [_report_of(run, champions)])
     _copy(done["coded"][0] / ROWS, out / "coded.parquet")
-    _copy(done["evaluate"][0] / SCORES, out / SCORES)
-    for name in (MODEL, "encoder"):
-        _copy(champion / name, out / name)
+    for task, champion in champions.items():
+        scores = done[named(task, "evaluate")][0] / SCORES
+        _copy(scores, out / named(task, SCORES).replace(" ", "-"))
+        _copy(champion / MODEL, out / (MODEL if task == CODER else task))
+        show_scores(run.project, task, champion.id, json.loads(scores.read_bytes())["components"])
+    if CODER in champions:
+        _copy(champions[CODER] / "encoder", out / "encoder")
+    for name, table in _counts(run).items():
+        for file, source in {
+            f"{name}.parquet": table,
+            f"{name}.csv": report / f"{name}.csv",
+        }.items():
+            # What an earlier model counted must not lie beside this one's table.
+            _copy(source, out / file) if table else (out / file).unlink(missing_ok=True)
     for name in (CODED, "rejects.csv", REPORT):
         _copy(report / name, out / name)
-    about = {"model": champion.id, "rows": run.tally("coded").rows_out, "time": now()}
+    first = next(iter(champions.values()))
+    about = {"model": first.id, "rows": run.tally("coded").rows_out, "time": now()}
     write_json(out / status.PUBLISHED, {"format": status.FORMAT, **about})
-    show_scores(run.project, champion.id, json.loads((out / SCORES).read_bytes())["components"])
 
 
-def _report_of(run: Run, champion: Model) -> Artifact:
-    """The corpus as it is today, and the training of the champion, whenever that was."""
-    config, done, record = run.project.config, run.artifacts, champion.record
+def _counts(run: Run) -> dict[str, Any]:
+    """The events, the panel and its totals, each None if this run made none."""
+    made = {
+        name: run.artifacts[stage][0] / f"{name}.parquet" if stage in run.artifacts else None
+        for name, stage in {"events": "events", "panel": "panel", "totals": "panel"}.items()
+    }
+    return {name: path if path and path.exists() else None for name, path in made.items()}
+
+
+def _report_of(run: Run, models: Mapping[str, Model]) -> Artifact:
+    """The corpus as it is today, and the training of the champions, whenever that was."""
+    config, done = run.project.config, run.artifacts
+    champions = [
+        Champion(
+            task,
+            model.id,
+            model.record["base"],
+            json.loads((model / MODEL / FOLDER_LABEL).read_bytes()),
+            {stage: Tally(**tally) for stage, tally in model.record["tallies"].items()},
+            *(done[named(task, "evaluate")][0] / name for name in (SCORES, REVIEW)),
+        )
+        for task, model in models.items()
+    ]
     # A crawl's own counts change with every run, and would rebuild the report for nothing.
     stages = [name for name in CORPUS_STAGES if name in done]
-    record["tallies"]["split"]["figures"]["test"] = run.tally("evaluate").rows_in
-    return report(
-        {
-            "title": config.title,
-            "note": config.note,
-            "base": record["base"],
-            "alerts": list(run.project.journal.outlets().values()),
-        },
-        {name: run.tally(name) for name in stages}
-        | {name: Tally(**tally) for name, tally in record["tallies"].items()}
-        | {name: run.tally(name) for name in ("evaluate", "predict")},
-        done["evaluate"][0] / SCORES,
-        done["coded"][0] / ROWS,
-        {name: [artifact / REJECTS for artifact in done[name]] for name in stages}
-        | {name: [champion / f"{name}-{REJECTS}"] for name in ("split", "guard")},
+    rejects = {name: [artifact / REJECTS for artifact in done[name]] for name in stages}
+    tallies, counts = {name: run.tally(name) for name in stages}, _counts(run)
+    for champion in champions:
+        for stage, tally in champion.tallies.items():
+            tallies[name := named(champion.task, stage)] = tally
+            if (dropped := models[champion.task] / f"{stage}-{REJECTS}").exists():
+                rejects[name] = [dropped]
+    files = {"coded": done["coded"][0] / ROWS, "corpus": done["corpus"][0] / ROWS}
+    store = run.project.store
+    findings = Findings(
+        title=config.title,
+        note=config.note,
+        alerts=list(run.project.journal.outlets().values()),
+        tallies=tallies | {name: run.tally(name) for name in CODING_STAGES if name in done},
+        champions=champions,
+        dropped=rejects["filter"],
+        totals=counts["totals"],
+        digests={f"SHA-256 of {name}.parquet": store.digest(path) for name, path in files.items()},
+        **files,
     )
+    return report(findings, rejects, {"coded": files["coded"], **counts})
 
 
 @stored(version=1)
 def report(
-    out: Path,
-    about: dict[str, object],
-    tallies: dict[str, Tally],
-    scores: Path,
-    coded: Path,
-    rejects: dict[str, list[Path]],
+    out: Path, findings: Findings, rejects: dict[str, list[Path]], tables: dict[str, Path | None]
 ) -> Tally:
+    """The page, and the tables as CSV."""
     from confliflow.evaluation.report import write_report
 
-    with table_writer(out / CODED) as writer:
-        for batch in read_batches(coded):
-            writer.add(batch)
+    for name, path in tables.items():
+        if path:
+            with table_writer(out / f"{name}.csv") as writer:
+                for batch in read_batches(path, ()):
+                    writer.add(batch)
     with table_writer(out / "rejects.csv") as dropped:
         for stage, paths in rejects.items():
             for batch in (batch for path in paths for batch in read_batches(path)):
-                shown = (
-                    "reason",
-                    "id",
-                    "url",
-                    "news_outlet",
-                    "title",
-                    "origin",
-                    "relevant_hits",
-                    "irrelevant_hits",
+                batch = batch.select(
+                    [name for name in REJECT_COLUMNS if name in batch.column_names]
                 )
-                batch = batch.select([name for name in shown if name in batch.column_names])
                 dropped.add(batch.add_column(0, "stage", [[stage] * len(batch)]))
-    write_report(out / REPORT, about, tallies, scores, coded)
-    return Tally(tallies["predict"].rows_out, writer.rows)
-
-
-def _by_day(shards: list[Path]) -> Counter[tuple[str, str]]:
-    table = pq.read_table(shards, columns=["news_outlet", "date"]).drop_null()
-    return Counter(zip(texts_of(table, "news_outlet"), texts_of(table, "date"), strict=True))
+    write_report(out / REPORT, findings)
+    return Tally(*[pq.read_metadata(findings.coded).num_rows] * 2)
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -50,7 +50,7 @@ def filter(out: Path, articles: Path, settings: FilterSettings, packaged_lists: 
 
 @stored(version=1)
 def embed(out: Path, encoder: Path, texts: Path) -> Tally:
-    from confliflow.modeling import encoder as modeling
+    from confliflow.modeling import vectors as modeling
 
     vectors = modeling.embed(encoder, texts_of(read_table(texts)))
     np.save(out / VECTORS, vectors)
@@ -58,7 +58,7 @@ def embed(out: Path, encoder: Path, texts: Path) -> Tally:
 
 
 def embedder(encoder: Path, texts: Sequence[str]) -> np.ndarray:
-    """`modeling.encoder.embed`, by shard."""
+    """`modeling.vectors.embed`, by shard."""
     project = current_run.get().project
     with scratch_folder(project.state / "texts", "embedding") as folder:
         calls = []
@@ -84,11 +84,8 @@ def sample(out: Path, shards: list[Path], size: int, shard_rows: int) -> Tally:
     return Tally(left, 0, {"over max_articles": left}, figures)
 
 
-def predict(
-    model: Path, filtered: list[Artifact], settings: PredictSettings, name: str = "predict"
-) -> list[Path]:
+def predict(model: Path, shards: list[Path], settings: PredictSettings, name: str) -> list[Path]:
     """The corpus's shards, as coded by `model`. `name` is that of the task."""
-    shards = [artifact / ROWS for artifact in filtered if artifact.tally.rows_out]
     shard_rows = current_run.get().project.config.compute.shard_rows
 
     def work() -> list[Artifact]:

@@ -7,12 +7,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
-
 import confliflow
-from confliflow.files import scratch_folder
+from confliflow.files import scratch_folder, write_json
 from confliflow.flows.sharded import REJECTS, ROWS, embedder
-from confliflow.flows.task import current_run, stage
+from confliflow.flows.task import current_run, stage, stored
 from confliflow.preprocessing.shards import write_shards
 from confliflow.registry import MODEL
 from confliflow.settings import (
@@ -22,10 +20,11 @@ from confliflow.settings import (
     PropagateSettings,
     TrainSettings,
 )
-from confliflow.tables import read_batches, table_writer, with_columns
+from confliflow.tables import read_batches, read_tables, table_writer
 from confliflow.tally import Tally
 
 SCORES = "scores.json"
+REVIEW = "review.json"
 
 
 @stage(version=1)
@@ -44,7 +43,7 @@ def corpus(out: Path, shards: list[Path]) -> Tally:
     return _join(shards, out / ROWS)
 
 
-@stage(version=1)
+@stored(version=1)
 def split(out: Path, labels: Path, settings: LabelSettings, seal: Path) -> Tally:
     from confliflow.preprocessing import splits
 
@@ -76,35 +75,38 @@ def propagate(
     return confliflow.propagate(train, corpus, out / ROWS, columns, settings, embedder=by_shard)
 
 
-@stage(version=1)
+@stored(version=1)
 def train(
     out: Path,
     labels: Path,
     dev: Path,
-    encoder: Path,
+    encoder: Path | None,
     columns: LabelSettings,
     settings: TrainSettings,
 ) -> Tally:
-    return confliflow.train(labels, out / MODEL, columns, settings, dev=dev, base=encoder)
+    return confliflow.train(labels, out / MODEL, columns, settings, dev=dev, base=encoder or "")
 
 
-@stage(version=1)
+@stored(version=1)
 def evaluate(
     out: Path, model: Path, train: Path, dev: Path, test: Path, columns: LabelSettings
 ) -> Tally:
     from confliflow.evaluation.evaluate import evaluate
-    from confliflow.finetuning.baseline import predict_baseline
+    from confliflow.evaluation.mistakes import review
+    from confliflow.finetuning.diagnosis import diagnose
 
-    confliflow.predict(model, test, out / "model.parquet")
-    predict_baseline(train, dev, test, columns, out / "baseline.parquet")
-    return evaluate(
-        test, out / "model.parquet", out / "baseline.parquet", columns.columns, out / SCORES
-    )
+    sides = {"test": (test, out / "model.parquet"), "dev": (dev, out / "dev.parquet")}
+    for rows, predicted in sides.values():
+        confliflow.predict(model, rows, predicted)
+    confliflow.baseline(train, test, out / "baseline.parquet", columns, dev=dev)
+    diagnosis = diagnose(train, dev, columns) if columns.columns else {}  # tags have no columns
+    write_json(out / REVIEW, review(sides, columns.columns) | diagnosis)
+    return evaluate(*sides["test"], out / "baseline.parquet", columns.columns, out / SCORES)
 
 
 @stage(version=1)
-def coded(out: Path, shards: list[Path], model_id: str) -> Tally:
-    return _join(shards, out / ROWS, model_id=model_id)
+def coded(out: Path, shards: list[Path]) -> Tally:
+    return _join(shards, out / ROWS)
 
 
 @stage(version=1)
@@ -114,9 +116,8 @@ def drift(out: Path, coded: Path, known: Path, columns: LabelSettings) -> Tally:
     return drift(coded, known, columns.columns, out)
 
 
-def _join(shards: list[Path], out: Path, **constants: str) -> Tally:
+def _join(shards: list[Path], out: Path) -> Tally:
     with table_writer(out) as writer:
-        for batch in (batch for shard in shards for batch in read_batches(shard)):
-            columns = {name: pa.repeat(value, len(batch)) for name, value in constants.items()}
-            writer.add(with_columns(batch, columns))
+        for batch in read_tables(shards):
+            writer.add(batch)
     return Tally(writer.rows, writer.rows)

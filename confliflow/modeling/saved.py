@@ -59,7 +59,7 @@ class Trained(nn.Module):
         if label["kind"] != cls.kind:
             raise ConfliflowError(f"{place} is a {label['kind']}, not a {cls.kind}.")
         model = cls.restore(Path(place), label, int8)
-        model.model_id = label["id"]
+        model.model_id = digest(Path(place))
         model.seen = read_seen(place)
         return model.eval()
 
@@ -89,4 +89,3 @@ class Trained(nn.Module):
         with atomic_folder(out, label) as folder:
             yield folder
             (folder / SEEN_FILE).write_text(json.dumps(sorted(self.seen)))
-            label["id"] = self.model_id = digest(folder)

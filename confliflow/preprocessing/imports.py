@@ -1,24 +1,19 @@
 """Reading the articles that users already hold into the article table's columns."""
 
-import re
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from confliflow.articles import COLUMNS
-from confliflow.dates import NUMERIC, is_day_first, read_day
-from confliflow.errors import ConfliflowError
+from confliflow.dates import day_order, read_cell
 from confliflow.files import kind_of
 from confliflow.preprocessing.documents import DOCUMENT_KINDS, read_documents
 from confliflow.settings import CleanSettings, outlet_of
 from confliflow.tables import TABLE_KINDS, find_column, read_batches, texts_of, with_columns
 
 IMPORT_KINDS = (*TABLE_KINDS, *DOCUMENT_KINDS)
-SPREADSHEET_EPOCH = date(1899, 12, 30)  # a date cell that lost its format counts days from here
-SPANISH_OR_PORTUGUESE = ("publicad", "actualizad", "atualizad", " a las ", " às ")
 
 
 def import_batches(path: Path, origin: str, settings: CleanSettings) -> Iterator[pa.Table]:
@@ -35,8 +30,8 @@ def import_batches(path: Path, origin: str, settings: CleanSettings) -> Iterator
             for name in COLUMNS
         }
         if day_first is None:
-            day_first = _day_first(given["date"], path)
-        days = [written and _read_cell(written, day_first) for written in given["date"]]
+            day_first = day_order(given["date"], path)
+        days = [written and read_cell(written, day_first) for written in given["date"]]
         given["date_source"] = list(map(_date_source, days, given["date"], given["date_source"]))
         given["date"] = [str(day) if day else None for day in days]
         given["origin"] = [known or origin for known in given["origin"]]
@@ -51,29 +46,6 @@ def import_batches(path: Path, origin: str, settings: CleanSettings) -> Iterator
 def _is_ours(path: Path) -> bool:
     """An article table that a stage wrote keeps its text under `text`, whatever the user's do."""
     return {*COLUMNS} <= {*next(read_batches(path, ())).column_names}
-
-
-def _read_cell(written: str, day_first: bool | None) -> date | None:
-    if serial := re.fullmatch(r"(\d{5})(\.\d+)?", written):
-        written = str(SPREADSHEET_EPOCH + timedelta(int(serial[1])))
-    return read_day(written, day_first)
-
-
-def _day_first(dates: list[Any], path: Path) -> bool | None:
-    """The order that the file's own dates prove. A file that proves none, or both, is refused."""
-    numeric = [written for written in dates if written and NUMERIC.search(written)]
-    unclear = [w for w in numeric if read_day(w, True) != read_day(w, False)]
-    proven = {is_day_first(written) for written in numeric} - {None}
-    if len(proven) == 1:
-        return proven.pop()
-    if not unclear:
-        return None
-    if not proven and any(sign in unclear[0].lower() for sign in SPANISH_OR_PORTUGUESE):
-        return True
-    raise ConfliflowError(
-        f"{path}: the date {unclear[0]!r} can be read day first or month first. "
-        "Set --date-order (date_order under [clean]) to day-first or month-first."
-    )
 
 
 def _date_source(day: date | str | None, written: str | None, known: str | None) -> str | None:

@@ -1,11 +1,13 @@
 """The splits of an experiment. No story is ever on two sides, unless the protocol says so."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from confliflow.dates import day_order, read_cell
 from confliflow.errors import ConfliflowError
 from confliflow.experiment import Protocol
 from confliflow.gold import read_gold
@@ -83,13 +85,16 @@ def _cells(rows: pa.Table, wanted: str, labels: Path) -> list[str]:
 def _first_days(rows: pa.Table, stories: np.ndarray, labels: Path) -> np.ndarray:
     """For each row, the place in time of its story's first report."""
     written = _cells(rows, "date", labels)
-    day_first = next((known for known in map(is_day_first, written) if known is not None), None)
+    day_first = day_order(written, labels)
     days = [
-        cell if PERIOD.fullmatch(cell) else str(read_day(cell, day_first) or "") for cell in written
+        cell if PERIOD.fullmatch(cell) else str(read_cell(cell, day_first) or "")
+        for cell in written
     ]
     if not all(days):
         unread = written[days.index("")]
-        raise ConfliflowError(f"{labels}: the date {unread!r} is unclear. Write it as 2024-03-31.")
+        raise ConfliflowError(
+            f"{labels}: the date {unread!r} cannot be read. Write it as 2024-03-31."
+        )
     places = np.unique(days, return_inverse=True)[1]
     first = np.full(stories.max() + 1, len(places))
     np.minimum.at(first, stories, places)

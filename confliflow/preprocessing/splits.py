@@ -6,10 +6,10 @@ from pathlib import Path
 from confliflow.articles import divide
 from confliflow.errors import ConfliflowError
 from confliflow.files import read_versioned, write_json
-from confliflow.labels import Labels, read_labels
+from confliflow.gold import read_gold
 from confliflow.settings import LabelSettings
 from confliflow.stories.sides import deal_sides
-from confliflow.tables import write_table
+from confliflow.tables import texts_of, write_table
 from confliflow.tally import Tally
 from confliflow.tidy import tidy
 
@@ -31,9 +31,8 @@ def seal_labels(labels: Path, settings: LabelSettings, seal: Path) -> None:
 
 def deal_labels(labels: Path, settings: LabelSettings, seal: Path) -> dict[str, str]:
     """The sides that sealing would give. Labels that cannot fill every side are refused."""
-    rows = read_labels(labels, settings)
     sides = read_seal(seal)
-    usable = [tidy(text) for text in rows.where(rows.is_usable_gold).texts]
+    usable = [tidy(text) for text in texts_of(read_gold(labels, settings).usable)]
     new = sorted(set(usable) - sides.keys())
     dealt = dict(zip(new, deal_sides(new, SHARES, sides), strict=True)) if new else {}
     sides |= {text: side for text, side in dealt.items() if side}
@@ -46,31 +45,26 @@ def deal_labels(labels: Path, settings: LabelSettings, seal: Path) -> dict[str, 
 
 def split(labels: Path, settings: LabelSettings, seal: Path, out: Path) -> Tally:
     """Write `train`, `dev`, `gate`, `test` and `rejects` as Parquet files in the folder `out`."""
-    rows = read_labels(labels, settings)
+    rows = read_gold(labels, settings)
     sealed = read_seal(seal)
     sides = [sealed.get(tidy(text)) for text in rows.texts]
     reasons = [
         why or (None if side else "near-copy of rows on two sides")
-        for why, side in zip(_faults(rows), sides, strict=True)
+        for why, side in zip(rows.faults, sides, strict=True)
     ]
     sizes = {}
     for name in SHARES:
-        part = rows.where([s == name and not why for s, why in zip(sides, reasons, strict=True)])
-        for component in rows.components if name in ("train", "dev") else ():
-            if not (component.targets(part.table) == 1).any():
+        part = rows.table.filter(
+            [s == name and not why for s, why in zip(sides, reasons, strict=True)]
+        )
+        for component in rows.labels.components if rows.labels and name in ("train", "dev") else ():
+            if not (component.targets(part) == 1).any():
                 raise ConfliflowError(
                     f"{labels}: no row of the {name} split has a label for "
                     f"{component.name!r}. Label more."
                 )
-        write_table(out / f"{name}.parquet", part.table)
+        write_table(out / f"{name}.parquet", part)
         sizes[name] = len(part)
     write_table(out / "rejects.parquet", divide(rows.table, reasons)[1])
-    figures = sizes | {"disputed": rows.disputed()}
-    return Tally(len(rows), sum(sizes.values()), Counter(filter(None, reasons)), figures)
-
-
-def _faults(rows: Labels) -> list[str | None]:
-    return [
-        "not a gold label" if propagated else fault
-        for fault, propagated in zip(rows.faults(), rows.propagated, strict=True)
-    ]
+    figures = sizes | {"disputed": rows.labels.disputed() if rows.labels else []}
+    return Tally(len(rows.table), sum(sizes.values()), Counter(filter(None, reasons)), figures)

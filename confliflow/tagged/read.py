@@ -171,7 +171,7 @@ def _with_spans(sentence: Sentence, given: list[Any], where: str) -> Sentence:
 
 
 def _span(item: Any, text: str, where: str) -> Span:
-    fields = item if isinstance(item, dict) else {}
+    fields: Any = item if isinstance(item, dict) else {}
     try:
         start, end, label = (
             item

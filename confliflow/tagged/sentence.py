@@ -35,7 +35,8 @@ class Sentence:
 
         A span that begins or ends inside a word cuts it in two.
         """
-        edges = sorted({edge for part in (*self.spans, *(self.tokens or ())) for edge in part[:2]})
+        parts = [*((span.start, span.end) for span in self.spans), *(self.tokens or ())]
+        edges = sorted({edge for part in parts for edge in part})
         ranges = []
         for word in WORD.finditer(self.text):
             start, end = word.span()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.gate import better_tries, equal_years
 from confliflow.evaluation.gate import Marks, judge, level, p_value
-from confliflow.evaluation.marks import coder_marks
+from confliflow.evaluation.marks import marks_of
 from tests.kit import save
 
 ALL = np.ones(100, bool)
@@ -63,5 +63,5 @@ def test_copies_count_as_one_story_and_rightly_giving_no_label_counts(tmp_path):
 
     gold = rows("gold.jsonl", [["gang"], ["gang"], [], []])
     given = rows("given.jsonl", [["gang"], [], [], ["gang"]])
-    marks = coder_marks(gold, given, ["who"], np.array([0, 0, 1, 2]))
+    marks = marks_of(gold, given, ["who"], np.array([0, 0, 1, 2]))
     assert marks.stories.tolist() == [0.5, 1, 0]

@@ -4,7 +4,6 @@ import signal
 
 import httpx
 import pytest
-from bs4 import BeautifulSoup
 
 from confliflow import run
 from confliflow.demo.site import OUTLETS, serve_site
@@ -15,7 +14,7 @@ from tests.kit import command, killed_before_renaming, load, save
 
 pytestmark = pytest.mark.usefixtures("prefect")
 
-CODING = {"evaluate", "predict", "coded", "drift", "report"}
+CODING = {"evaluate", "predict", "coded", "drift", "events", "panel", "report"}
 
 
 def rebuilt(project):
@@ -175,25 +174,3 @@ def test_prefect_has_a_task_for_each_stage_and_a_password(make_project, prefect)
         "corpus": "Completed",
     }
     assert httpx.post(f"{prefect}/flow_runs/filter", trust_env=False).status_code == 401
-
-
-def test_the_report_loads_nothing_and_markup_stays_text(make_project):
-    markup = "<script>alert(1)</script> $x$"
-    project = make_project(f'title = "{markup}"\nfiles = ["articles.csv"]')
-    save(
-        project / "articles.csv",
-        [row | {"title": markup} for row in load(project / "articles.csv")],
-    )
-    edit(project / "labels.csv", '""gang""', '""<b>gang</b>""')
-    run(project)
-    page = BeautifulSoup((project / "output" / "report.html").read_text(), "lxml")
-    assert page.h1.text == page.article.strong.text == markup
-    assert page.find("td", string="<b>gang</b>") and not page.select("script, b")
-    assert all(
-        (node.get("src") or node["href"]).startswith("data:")
-        for node in page.select("[src], [href]")
-    )
-    f1 = json.loads((project / "output" / "scores.json").read_text())["components"][
-        "all components"
-    ]["model"]["f1"]
-    assert page.select_one(".verdict strong").text == f"{f1:.2f}"

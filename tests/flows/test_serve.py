@@ -11,13 +11,13 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from confliflow.demo.writer import labelled_briefs
 from confliflow.files import locked
 from tests.flows.month import OUTLETS, month
 from tests.flows.served import eventually, serving
-from tests.kit import command, still_running
+from tests.kit import browser_page, command, still_running
 
 ROOT = Path(__file__).parents[2]
 
@@ -93,12 +93,10 @@ def test_a_long_task_shows_progress_and_cancelling_ends_every_process(week):
     assert week.status()["runs"]["daily"]["state"] == "Cancelled"
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_the_ui_in_a_browser(week):
     served, asked = week.served, []
     (run,) = served.post("/flow_runs/filter", flow_runs={"name": {"like_": "full"}})
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with browser_page() as page:
         page.set_default_timeout(60_000)
         expect.set_options(timeout=60_000)
         page.on("request", lambda request: asked.append(request.url))
@@ -114,7 +112,7 @@ def test_the_ui_in_a_browser(week):
         expect(page.get_by_text("Stop after this stage.")).to_be_visible()
 
         page.goto(f"{served.address}/v2/runs/flow-run/{run['id']}?tab=Artifacts")
-        for name in ("funnel", "outlets", "scores", "coder-gate"):
+        for name in ("funnel", "outlets", "coder-scores", "coder-gate"):
             expect(page.get_by_text(f"week-{name}").first).to_be_visible()
         key = {"key": {"any_": ["week-outlets"]}, "flow_run_id": {"any_": [run["id"]]}}
         (outlets,) = served.post("/artifacts/filter", artifacts=key)
