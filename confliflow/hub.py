@@ -40,6 +40,14 @@ def revision(model: str | Path) -> str:
     return digest(folder) if Path(model).is_dir() else folder.name
 
 
+def shape(model: str | Path) -> tuple[int, int]:
+    """An encoder's layers and width. DistilBERT has names of its own for them."""
+    config = json.loads((locate(model) / "config.json").read_text("utf-8"))
+    return config.get("num_hidden_layers") or config["n_layers"], config.get(
+        "hidden_size"
+    ) or config["dim"]
+
+
 def check_mlm_head(model: str | Path) -> None:
     from safetensors import safe_open
 

@@ -56,7 +56,7 @@ def curve_plot(values: Sequence[float], across: str, up: str) -> str:
     bins = np.array_split(steps, min(len(steps), 60))
     means = [np.mean(np.asarray(values)[each - 1]) for each in bins]
     axes.plot([each.mean() for each in bins], means, ".-" if len(values) < 30 else "-", color=MODEL)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     axes.set(xlabel=across, ylabel=up)
     return data_address(figure)
 

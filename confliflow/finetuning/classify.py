@@ -40,7 +40,7 @@ def train_coder(
 ) -> Tally:
     """`earlier` is the design of `base`, if that is a trained coder to go on from."""
     rows, gold = examples.train, examples.train.where(~examples.train.propagated)
-    recipe = recipe_of(settings, **({"adapters": earlier.adapters} if earlier else {}))
+    recipe = recipe_of(settings, base, **({"adapters": earlier.adapters} if earlier else {}))
     if earlier and recipe.adapters != earlier.adapters:
         raise ConfliflowError(f"{base} has {earlier.adapters!r} adapters, which cannot change.")
     windows, are_long = fitting_windows(base, recipe, gold.texts)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from torch import Tensor
 
+from confliflow import hub
 from confliflow.modeling.checkpoint import Checkpoint, History
 from confliflow.modeling.loop import Plan
 from confliflow.modeling.windows import Windows
@@ -24,7 +25,7 @@ PAL_SPEEDUP = 2
 class Recipe:
     epochs: int | None = None
     batch_size: int | None = None
-    learning_rate: float = 1e-4
+    learning_rate: float = 1e-4  # for an encoder no larger than MiniLM; see `recipe_of`
     length: int | None = None
     adapters: AdapterForm = "one-pass"
     lexicon: bool = True
@@ -94,8 +95,12 @@ PRESETS: dict[TrainPreset, Recipe] = {
 }
 
 
-def recipe_of(settings: TrainSettings, **defaults: object) -> Recipe:
+def recipe_of(settings: TrainSettings, base: str | Path | None, **defaults: object) -> Recipe:
     """`defaults` replace the preset's values, and give way to the user's."""
+    if base and settings.preset == "default":
+        # Larger encoders diverge sooner. This gives the usual 5e-5 for BERT's size.
+        layers, width = hub.shape(base)
+        defaults["learning_rate"] = Recipe.learning_rate * min(12 * 384 / (layers * width), 1)
     given = {field.name: getattr(settings, field.name, None) for field in fields(Recipe)}
     chosen: Any = defaults | {name: value for name, value in given.items() if value is not None}
     return replace(PRESETS[settings.preset], **chosen)

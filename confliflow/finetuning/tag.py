@@ -23,7 +23,7 @@ from confliflow.modeling.hardware import device, own_share, team, tokens_at_once
 from confliflow.modeling.int8 import quantize
 from confliflow.modeling.loop import fit
 from confliflow.modeling.packing import by_tokens
-from confliflow.modeling.saved import kind_of_model, text_key
+from confliflow.modeling.saved import kind_of_model, read_label, text_key
 from confliflow.modeling.tagger import Prepared, Tagger
 from confliflow.modeling.word_states import EncoderReader, Stretch
 from confliflow.settings import LabelSettings, TrainSettings
@@ -53,8 +53,13 @@ def train_tagger(
     base: str | Path,
 ) -> Tally:
     rows, tuning, tally = read_tagged(labels, dev, columns, settings)
-    is_lstm = settings.tagger == "bilstm"
-    recipe = recipe_of(settings, **(BILSTM.get(settings.preset, {}) if is_lstm else {}))
+    form = read_label(base)["form"] if kind_of_model(base) == "tagger" else settings.tagger
+    is_lstm = form == "bilstm"
+    recipe = (
+        recipe_of(settings, None, **BILSTM.get(settings.preset, {}))
+        if is_lstm
+        else recipe_of(settings, base)
+    )
     torch.manual_seed(settings.seed)
     tagger = _new_tagger(rows, recipe, settings, base)
     examples = _examples(tagger, rows)
@@ -62,7 +67,9 @@ def train_tagger(
     random, (count, batch_size) = np.random.default_rng(settings.seed), recipe.sized(costs)
     steps = -(-len(examples) // batch_size)
     epochs = [np.array_split(random.permutation(len(examples)), steps) for _ in range(count)]
-    start = [digest(Path(file)) for file in settings.vectors] if is_lstm else [hub.revision(base)]
+    start = [digest(Path(file)) for file in settings.vectors] + [
+        str(base) if is_lstm else hub.revision(base)
+    ]
     plan = recipe.plan(
         epochs,
         lambda batch: int(costs[batch].sum()),

@@ -1,6 +1,5 @@
 """Roughly how long an experiment's new cells will take on this machine."""
 
-import json
 import time
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -55,7 +54,7 @@ def _tokens_read(
 
     if arm.kind == "svm":
         return train.sum() + dev + test
-    recipe = recipe_of(arm.train)
+    recipe = recipe_of(arm.train, None)
     epochs, _ = recipe.sized(train)
     passes = len(experiment.labels.columns or "1") if recipe.adapters in ("se", "pal") else 1
     amount = {False: 1, True: 2, "if-better": 3}[arm.propagate]
@@ -71,9 +70,8 @@ def _pretraining_tokens(experiment: Experiment) -> float:
 def _weights(arm: Arm) -> float:
     if not arm.reads_encoder:
         return BILSTM_WEIGHTS
-    config = json.loads((hub.locate(arm.base) / "config.json").read_text("utf-8"))
-    width = config.get("hidden_size") or config["dim"]
-    return 12 * width**2 * (config.get("num_hidden_layers") or config["n_layers"])
+    layers, width = hub.shape(arm.base)
+    return 12 * layers * width**2
 
 
 @cache

@@ -98,7 +98,9 @@ def face_gate(run: Run, task: str, basis: Basis) -> None:
         **{name: done["split"] / name for name in (TRAIN, DEV, GATE, TEST)},
         **{f"{s}-{REJECTS}": done[s] / REJECTS for s in ("split", "guard") if s in done},
     }
-    base = f"{run.project.config.pretrain.base} ({run.inputs.base_revision[:12]})"
+    base = run.project.config.pretrain.base
+    # A report is passed around, and should not show where its author keeps things.
+    base = f"{Path(base).name if Path(base).is_dir() else base} ({run.inputs.base_revision[:12]})"
     record = {
         "columns": run.inputs.columns[task].columns,
         "base": base if has_encoder else "no encoder",

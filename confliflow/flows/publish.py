@@ -99,6 +99,8 @@ def _report_of(run: Run, models: Mapping[str, Model]) -> Artifact:
     tallies, counts = {name: run.tally(name) for name in stages}, _counts(run)
     for champion in champions:
         for stage, tally in champion.tallies.items():
+            if stage in ("guard", "pretrain") and tallies.get(stage) == tally:
+                continue  # both tasks started from one encoder
             tallies[name := named(champion.task, stage)] = tally
             if (dropped := models[champion.task] / f"{stage}-{REJECTS}").exists():
                 rejects[name] = [dropped]

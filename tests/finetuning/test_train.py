@@ -256,14 +256,28 @@ def test_no_rows_in_give_no_rows_out(model, tmp_path):
     assert (tmp_path / "out.csv").read_text().split() == [",".join(["text", *COLUMNS])]
 
 
-def test_the_last_sentence_of_a_long_article_is_read(model):
-    calm = "\n".join(["Cali calle plaza noche."] * 225)
-    texts = [f"{calm}\nCali {word} plaza noche." for word in ("kidnapped", "calle")]
-    row, without = Coder.load(model).code(texts)
-    (evidence,) = [each for each in row["what_evidence"] if each["label"] == "kidnapped"]
-    assert evidence["passage"].endswith("Cali kidnapped plaza noche.")
-    assert evidence["passage"] == texts[0][evidence["start"] : evidence["end"]]
-    assert row["what_scores"]["kidnapped"] > without["what_scores"]["kidnapped"]
+def test_the_last_sentence_of_a_long_article_is_read(tiny, tmp_path):
+    dice = random.Random(0)
+
+    def sentence(*words):
+        words = [*dice.choices(WORDS[:6], k=dice.randint(6, 10)), *words]
+        return " ".join(dice.sample(words, len(words))) + "."
+
+    rows = [
+        {"text": sentence(*["kidnapped"] * (n % 2)), "what": ["kidnapping"] * (n % 2)}
+        for n in range(200)
+    ]
+    train(
+        save(tmp_path / "l.csv", rows),
+        tmp_path / "model",
+        settings=replace(QUICK, epochs=6, length=14),
+        base=tiny,
+    )
+    calm, last = "\n".join(sentence() for _ in range(112)), sentence("kidnapped")
+    row, without = Coder.load(tmp_path / "model").code([f"{calm}\n{last}", calm])
+    assert (row["what"], without["what"]) == (["kidnapping"], [])
+    (evidence,) = row["what_evidence"]
+    assert evidence["passage"] == last == f"{calm}\n{last}"[evidence["start"] : evidence["end"]]
 
 
 def test_a_text_gets_the_same_scores_alone_among_others_and_in_a_new_process(model, tmp_path):
