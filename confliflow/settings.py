@@ -199,7 +199,7 @@ class PropagateSettings:
 @dataclass(frozen=True)
 class SampleSettings:
     size: int = 100
-    candidates: int = 5000  # a random sample of the corpus, to pick from
+    candidates: int = 2000  # a random sample of the corpus, to pick from
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -36,6 +36,7 @@ from confliflow.tally import Tally
 
 # Under this many labels, a model's doubts are noise.
 ENOUGH_TO_DOUBT = 50
+LEAD_CHARACTERS = 800  # tell what a story is about, at a quarter of the cost
 DEFAULT_COLUMNS = ("who", "what", "where")
 
 
@@ -65,7 +66,7 @@ def sample(
 
     gold = given.where(given.is_usable_gold) if given else None
     known = gold.texts if gold and not coder and len(gold) >= ENOUGH_TO_DOUBT else []
-    vectors = centred(embed(base, known + texts_of(pool)))
+    vectors = centred(embed(base, [text[:LEAD_CHARACTERS] for text in known + texts_of(pool)]))
     doubts = []
     if coder:
         doubts = [_model_doubt(coder, texts_of(pool))]
