@@ -1,6 +1,7 @@
 """A codebook: the labels of each component, their other spellings, and their groups."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +31,7 @@ class Codebook:
             component, label, aliases, group = (" ".join(cell.split()) for cell in given)
             if not (component and label):
                 raise ConfliflowError(f"{path}, row {row}: name a component and a label.")
-            component = component.casefold()
+            component = _plain(component)
             book.labels.setdefault(component, []).append(label)
             meaning = learnt.get((component, _plain(group)), group) if group else label
             for spelling in filter(
@@ -44,11 +45,20 @@ class Codebook:
                 book.meanings.setdefault(component, {})[spelling] = meaning
         return book
 
+    def choices(self, component: str) -> list[str]:
+        return self.labels.get(_plain(component), [])
+
+    def check_covers(self, columns: Sequence[str]) -> None:
+        """A codebook that fits no column would check nothing, and say nothing."""
+        if not any(map(self.choices, columns)):
+            hint = suggest(columns[0], self.labels) if self.labels else "It has no rows."
+            raise ConfliflowError(f"{self.path} has no component {columns[0]!r}. {hint}")
+
     def translate(
         self, component: str, cells: list[list[str] | str | None], source: Path
     ) -> list[list[str] | str | None]:
         """Cells in the codebook's terms. A component that it does not list is left as it is."""
-        written = self.meanings.get(component.casefold())
+        written = self.meanings.get(_plain(component))
         if written is None:
             return cells
         meanings = {_plain(spelling): meaning for spelling, meaning in written.items()}

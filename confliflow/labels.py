@@ -163,6 +163,8 @@ def read_labels(
     names = names or _label_columns(table, path)
     known = {name: component for component in like for name in component.columns}
     codebook = settings.codebook and Codebook.read(Path(settings.codebook))
+    if codebook:
+        codebook.check_covers(names)
     components, flags = [], []
     for name in names:
         cells = [

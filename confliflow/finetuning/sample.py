@@ -97,14 +97,14 @@ def _choices(
 ) -> dict[str, Sequence[str]]:
     """The columns that coders will fill, with the labels known for each."""
     components = given.components if given else coder.design.components if coder else ()
-    book = Codebook.read(Path(columns.codebook)).labels if columns.codebook else {}
+    book = Codebook.read(Path(columns.codebook)) if columns.codebook else None
     known = {
         name: ("0", "1") if component.kind == "flags" else component.labels
         for component in components
         for name in component.columns
     }
-    names = columns.columns or known or book or DEFAULT_COLUMNS
-    return {name: book.get(name.casefold()) or known.get(name, ()) for name in names}
+    names = columns.columns or known or (book and book.labels) or DEFAULT_COLUMNS
+    return {name: (book and book.choices(name)) or known.get(name, ()) for name in names}
 
 
 def _candidates(

@@ -22,7 +22,8 @@ LINE = "line"
 def looks_like_conll(path: Path) -> bool:
     with open_text(path) as file:
         lines = [line.strip().split("\t") for line in islice(file, 1, 1000)]
-    return [""] in lines[:-1] and any(TAG.fullmatch(line[-1]) for line in lines[:5])
+    columns = zip(*(line for line in lines if line != [""]), strict=False)
+    return [""] in lines[:-1] and any(all(map(TAG.fullmatch, column)) for column in columns)
 
 
 def read_conll(path: Path, token: str | None = None, tag: str | None = None) -> pa.Table:

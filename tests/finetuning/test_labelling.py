@@ -94,6 +94,11 @@ def test_a_label_outside_the_codebook_is_refused_with_the_nearest(tmp_path):
         read_labels(labels, LabelSettings(codebook=EXAMPLE))
 
 
+def test_a_codebook_that_fits_no_column_is_refused(briefs):
+    with pytest.raises(ConfliflowError, match="has no component 'who'"):
+        read_labels(briefs, LabelSettings(("who",), codebook=EXAMPLE))
+
+
 def test_a_spelling_cannot_mean_two_labels(briefs, tmp_path):
     (tmp_path / "book.csv").write_text(
         "Component;Label;Aliases\nwhat;Murder;killing\nwhat;Massacre;Killing\n"
