@@ -68,7 +68,9 @@ def best_thresholds(
     """The thresholds with the best example-based F1, and that F1. Ties go to the nearest to 0.5."""
 
     def f1(thresholds: Thresholds) -> float:
-        return mean(row_scores(gold, component.decide(scores, thresholds))["f1"]) or 0.0
+        found = mean(row_scores(gold, component.decide(scores, thresholds))["f1"]) or 0.0
+        # For a lone 0/1 column that is the Jaccard index, and the F1 of its class 1 follows.
+        return 2 * found / (1 + found) if component.labels == (component.name,) else found
 
     def best(choices: list[Thresholds]) -> Thresholds:
         # A lone peak is luck, so each choice is judged together with its neighbours.
