@@ -17,7 +17,7 @@ def label_rows(tested: Mapping[str, Any], coded: Counter[str]) -> list[dict[str,
     for label in sorted(tested.keys() | coded.keys(), key=lambda name: (-coded[name], name)):
         scores = tested.get(label, {"precision": None, "recall": None, "f1": None, "support": 0})
         is_proven = scores["support"] >= MIN_SUPPORT
-        doubt = "weak" * (scores["f1"] < WEAK_F1) if is_proven else "too few test rows"
+        doubt = "weak" * (scores["f1"] < WEAK_F1) if is_proven else "unproven"
         rows.append({"label": label, "articles": coded[label], "doubt": doubt, **scores})
     return rows
 
