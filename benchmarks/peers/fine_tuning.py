@@ -57,6 +57,8 @@ def train_classifier(labels, base, best, out, **more):
         problem_type="multi_label_classification",
         dtype=torch.float32,
     )
+    # Rare labels start at their frequency, or the first epochs go to learning that.
+    model.classifier.bias.data = torch.tensor(targets.mean(0)).float().logit(1e-4)
     return fit(
         model, rows, transformers.DataCollatorWithPadding(tokenizer), best, out, **more
     ), tokenizer

@@ -95,5 +95,6 @@ def code_corpus(run: Run) -> None:
 
 def count(run: Run) -> None:
     config, coded = run.project.config, run.artifacts["coded"][0] / ROWS
-    counting.events(coded, config.events)
+    last_pass = run.artifacts[models.named(list(run.project.champions())[-1], "predict")]
+    counting.events([shard / ROWS for shard in last_pass if shard.tally.rows_out], config.events)
     counting.panel(coded, config.panel, run.project.output / corpus.COVERAGE)

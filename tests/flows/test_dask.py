@@ -12,7 +12,7 @@ import psutil
 import pytest
 from distributed import Client, get_task_stream
 
-from confliflow import ConfliflowError, run
+from confliflow import ConfliflowError, compare, run
 from confliflow.demo.writer import labelled_briefs
 from tests.flows.served import eventually
 from tests.kit import feed, load, page, still_running
@@ -72,6 +72,19 @@ def test_a_scheduler_that_does_not_answer_is_named(make_project, site, monkeypat
         run(project)
 
 
+def test_the_cells_of_an_experiment_run_on_the_workers(cluster, briefs, tmp_path):
+    client, _ = cluster
+    study = f'labels = {{ file = "{briefs}" }}\nprotocol = {{ runs = 2 }}\narms = [{{ name = "a", kind = "tfidf" }}]\n'
+    (tmp_path / "local.toml").write_text(study)
+    (tmp_path / "dask.toml").write_text(
+        f'{study}compute = {{ dask = "{client.scheduler.address}" }}'
+    )
+    with get_task_stream(client) as stream:
+        spread = compare(tmp_path / "dask.toml")
+    assert sum(task["key"].startswith("cell") for task in stream.data) == 2
+    assert spread["arms"] == compare(tmp_path / "local.toml")["arms"]
+
+
 def test_dask_gives_the_rows_of_a_local_run_though_a_worker_is_killed(
     make_project, cluster, site, other_site
 ):
@@ -113,6 +126,7 @@ def test_dask_gives_the_rows_of_a_local_run_though_a_worker_is_killed(
         "filter",
         "embed",
         "code",
+        "accounts",
     }
     assert len([name for name, _ in ran if name == "crawl"]) == 2
     assert set(Counter(site.requests).values()) == {1}, (

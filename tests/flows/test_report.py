@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from confliflow import run
+from confliflow import events, run
 from confliflow.demo.writer import labelled_briefs
 from tests.kit import browser_page, load, save, tagged_rows
 
@@ -35,6 +35,7 @@ def project(prefect, tiny, tmp_path_factory):
         labels = {{ file = "labels.csv" }}
         tagging = {{ file = "tags.jsonl", train = {{ epochs = 1, scheme = "zero-shot" }} }}
         pretrain = {{ base = "{tiny}", steps = 3, batch_tokens = 256 }}
+        compute = {{ shard_rows = 10 }}
         train = {{ epochs = 1, lexicon = false }}"""
     )
     run(folder)
@@ -66,7 +67,9 @@ def test_a_tagger_is_a_second_task_of_the_pipeline(project):
         "es",
         "pt",
     ]
-    assert load(out / "events.csv") and {row["month"] for row in load(out / "panel.csv")} == {
+    events(out / "coded.parquet", project / "at-once.parquet")
+    assert load(out / "events.parquet") == load(project / "at-once.parquet") != []
+    assert {row["month"] for row in load(out / "panel.csv")} == {
         "2024-01",
         "2024-02",
         "2024-03",

@@ -1,7 +1,8 @@
 """The events stage."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -16,11 +17,12 @@ from confliflow.coding.schemas import EVENTS, schema_of
 from confliflow.event_settings import EventSettings
 from confliflow.files import Place, Places, find_files
 from confliflow.progress import track
-from confliflow.tables import TABLE_KINDS, table_writer
+from confliflow.tables import TABLE_KINDS, check_output, table_writer
 from confliflow.tables.read import in_batches
 from confliflow.tally import Tally
 
 T = TypeVar("T")
+Account = tuple[str, list[Report] | None]  # an article's key, and its reports if it was coded
 
 PRECISIONS = ("day", "week", "month", "year", "published")
 KINDS = ("town", "region", "country")
@@ -41,20 +43,32 @@ def events(
     """
     paths = find_files(coded, TABLE_KINDS)
     check_apart(out, *paths)
+    check_output(out)
+    code = _sentence_coder(model) if model else None
+    return merge_accounts(find_accounts(paths, settings, code), out, previous)
+
+
+def find_accounts(
+    paths: Sequence[Path], settings: EventSettings, code: SentenceCoder | None = None
+) -> Iterator[Account]:
+    """Most of the work. Each article is read alone, so a project does this by shard."""
+    articles = (article for path in paths for article in read_articles(path, settings))
+    for article in track(articles, "finding events", "articles"):
+        yield article.key, None if article.what is None else find_reports(article, code)
+
+
+def merge_accounts(accounts: Iterable[Account], out: Place, previous: Place | None) -> Tally:
+    reports: list[Report] = []
+    seen: set[str] = set()
+    fates: Counter[str] = Counter()
+    for article, found in accounts:
+        if article in seen or found is None:
+            fates["repeated" if article in seen else "not coded"] += 1
+            continue
+        seen.add(article)
+        fates["used" if found else "no action"] += 1
+        reports += found
     with table_writer(out) as writer:
-        code = _sentence_coder(model) if model else None
-        reports: list[Report] = []
-        seen: set[str] = set()
-        fates: Counter[str] = Counter()
-        articles = (article for path in paths for article in read_articles(path, settings))
-        for article in track(articles, "finding events", "articles"):
-            if article.key in seen or article.what is None:
-                fates["repeated" if article.key in seen else "not coded"] += 1
-                continue
-            seen.add(article.key)
-            found = find_reports(article, code)
-            fates["used" if found else "no action"] += 1
-            reports += found
         merged = merge(reports)
         ids = event_ids(merged, one_table(previous) if previous else None)
         rows = sorted(map(_row, ids, merged), key=lambda r: (r["date"] or "9999", r["event_id"]))

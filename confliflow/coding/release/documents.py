@@ -87,7 +87,11 @@ def model_card(model: Path, has_scores: bool) -> str:
             ),
             _table(
                 ("Training", "Value"),
-                ((k, _number(v)) for k, v in facts.items() if not isinstance(v, dict | list | None)),
+                (
+                    (k, _number(v))
+                    for k, v in facts.items()
+                    if not isinstance(v, dict | list | None)
+                ),
             ),
         ]
     if has_scores:
