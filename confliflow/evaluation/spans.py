@@ -56,7 +56,8 @@ def align_spans(gold: Place, predicted: Place, columns: LabelSettings, strict: b
         if row.tags is None or guess.tags is None:
             is_same, found = row.text == guess.text, [row.spans, guess.spans]
         else:
-            is_same = len(row.tags) == len(guess.tags)
+            words = ["".join(each.text.split()) for each in (row, guess)]
+            is_same = len(row.tags) == len(guess.tags) and (words[0] == words[1] or not all(words))
             found = [
                 tuple(strict_spans(tags, iobes) if strict else lenient_spans(tags))
                 for tags, iobes in zip((row.tags, guess.tags), closed, strict=True)

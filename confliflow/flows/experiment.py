@@ -34,7 +34,11 @@ Sides = tuple[Path, ...]
 @flow(name="confliflow-compare", persist_result=False)
 def experiment_flow(file: str, out: str, dry_run: bool = False) -> dict[str, Any]:
     """Run the experiment in `file`, and write its tables into the folder `out`."""
-    experiment = load_experiment(file)
+    # Dask is sent this function with every global that it names, and a ContextVar cannot travel.
+    return _run(load_experiment(file), out, dry_run)
+
+
+def _run(experiment: Experiment, out: str, dry_run: bool) -> dict[str, Any]:
     project = project_of(experiment, Path(out))
     project.store.begin("compare")
     with connected(experiment.compute.dask) as cluster:

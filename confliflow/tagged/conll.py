@@ -9,21 +9,32 @@ from pathlib import Path
 import pyarrow as pa
 
 from confliflow.errors import ConfliflowError, suggest
+from confliflow.files import kind_of
 from confliflow.tables.read import open_text
 
+CONLL_KINDS = (".conll", ".conllu", ".bio", ".iob", ".iob2", ".txt", ".train", ".dev", ".test")
 TOKEN_NAMES = ("word", "words", "token", "tokens", "form", "palabra")
 TAG_NAMES = ("tag", "tags", "label", "labels", "ner", "etiqueta")
 TAG = re.compile(r"O|[BIESLUM][-_].+", re.IGNORECASE)
+PLAIN_TAG = re.compile(r"O|[BIESLU][-_][^\s,.]+")
+LONGEST_TOKEN = 30
 NOT_A_TOKEN = re.compile(r"-DOCSTART-|# *[\w.\- ]+ =|#(begin|end) document")
 NUMBERING = re.compile(r"(Sentence:? *)?\d*")
 LINE = "line"
 
 
-def looks_like_conll(path: Path) -> bool:
+def is_conll(path: Path) -> bool:
+    """A `.txt` file may be an article instead, and a `.tsv` file a table."""
+    if kind_of(path) not in (".txt", ".tsv"):
+        return kind_of(path) in CONLL_KINDS
     with open_text(path) as file:
-        lines = [line.strip().split("\t") for line in islice(file, 1, 1000)]
-    columns = zip(*(line for line in lines if line != [""]), strict=False)
-    return [""] in lines[:-1] and any(all(map(TAG.fullmatch, column)) for column in columns)
+        lines = [line.strip() for line in islice(file, 1000) if not NOT_A_TOKEN.match(line)]
+    is_text = kind_of(path) == ".txt"
+    rows = [line.split(None if is_text else "\t") for line in lines if line]
+    has_tags = 2 * sum(any(map(PLAIN_TAG.fullmatch, row[1:])) for row in rows) >= len(rows)
+    if is_text:
+        return has_tags or all(len(row) == 1 and len(row[0]) < LONGEST_TOKEN for row in rows)
+    return has_tags and "" in lines[1:-1] and "text" not in map(str.casefold, rows[0])
 
 
 def read_conll(path: Path, token: str | None = None, tag: str | None = None) -> pa.Table:
@@ -71,7 +82,7 @@ def _cells(path: Path) -> list[tuple[int, list[str]]]:
         if cells and len(cells) != (usual := max(widths, key=widths.__getitem__)):
             raise ConfliflowError(
                 f"{path}, line {number}: {len(cells)} columns, where the other lines have {usual}. "
-                "CoNLL has one token on a line; raw text goes in a table's `text` column."
+                "CoNLL has one token on each line."
             )
     return rows
 

@@ -74,6 +74,12 @@ def test_types_stay_whole(tmp_path):
     assert list(labels) == ["ARREST", "ATTACK", "Conflict:Attack", "Justice:Arrest-Jail"]
 
 
+def test_tags_alone_are_scored_as_spans_and_not_as_sets(tmp_path):
+    gold = save(tmp_path / "gold.jsonl", [{"tags": ["B-PER", "O", "B-PER"]}])
+    predicted = save(tmp_path / "predicted.csv", [{"tags": ["B-PER", "B-PER", "O"]}])
+    assert score(gold, predicted, ["tags"])["tags"]["f1"] == 0.5
+
+
 def test_a_cut_row_is_refused(tmp_path):
     with pytest.raises(ConfliflowError, match="row 1: not the text"):
         score(*files(tmp_path, [["O", "B-PER"]], [["O"]]))

@@ -82,6 +82,15 @@ def test_raw_text_gives_spans_with_exact_offsets(tagger):
     assert blank["spans"] is missing["spans"] is None
 
 
+def test_articles_come_as_text_files_or_untidy_sheets(tagger, tmp_path):
+    text = "agua calle campo casa kidnapped en Cali noche mesa"
+    (tmp_path / "a.txt").write_text(text)
+    (tmp_path / "b.csv").write_text(f"Notas\n\nn;Texto\n1;{text}\n")
+    predict(tagger, [tmp_path / "a.txt", tmp_path / "b.csv"], tmp_path / "out.jsonl")
+    found = [[span["text"] for span in row["spans"]] for row in load(tmp_path / "out.jsonl")]
+    assert found == [["kidnapped", "Cali"]] * 2
+
+
 def test_a_tagger_goes_on_learning_new_types(tagger, tmp_path):
     rows = [
         row

@@ -47,6 +47,7 @@ def task(text, *values):
         ),
         ("a.bio", conll("{word} {tag}", ["Conflict:Attack", "O", "LOC", "LOC", "O"])),
         ("a.json", (json.dumps({"tokens": TOKENS, "labels": BIO}) + "\n") * 2),
+        ("b.jsonl", (json.dumps({"text": " ".join(TOKENS), "tags": BIO}) + "\n") * 2),
         ("a.csv", "Tokens;Tags\n" + f'"{TOKENS}";"{IOBES}"\n' * 2),
         (
             "doccano.jsonl",
