@@ -219,6 +219,7 @@ class TrainSettings:
     adapters: AdapterForm | None = None
     lexicon: bool | None = None
     loss: Loss = "cross-entropy"
+    frozen_layers: int | None = None
     adapters_only: bool = False
     propagated: PropagatedUse = "if-better"
     keep_copies: bool = False
@@ -230,6 +231,7 @@ class TrainSettings:
 
     def __post_init__(self) -> None:
         at_least(self, epochs=1, batch_size=1, learning_rate=1e-9, length=8, seed=0)
+        at_least(self, frozen_layers=0)
         check_choices(self)
         if self.scheme in ("monolingual", "targeted") and not self.target_language:
             raise ConfliflowError(f"The scheme {self.scheme!r} needs a target language.")

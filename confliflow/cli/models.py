@@ -127,6 +127,7 @@ def train(
     length: Annotated[int | None, Option(help="The most tokens in a window of a text.")] = None,
     adapters: Annotated[AdapterForm | None, Option(help="Default: one-pass.")] = None,
     adapters_only: Annotated[bool, Option("--adapters-only", help="Freeze the encoder.")] = False,
+    frozen_layers: Annotated[int | None, Option(help="Of the lowest, how many.")] = None,
     lexicon: Annotated[bool | None, Option(help="Let a linear model of words vote too.")] = None,
     loss: Loss = TrainSettings.loss,
     propagated: Annotated[
@@ -153,6 +154,7 @@ def train(
         adapters=adapters,
         lexicon=lexicon,
         loss=loss,
+        frozen_layers=frozen_layers,
         adapters_only=adapters_only,
         propagated=propagated,
         keep_copies=keep_copies,

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from confliflow import hub
 from confliflow.modeling.checkpoint import Checkpoint, History
+from confliflow.modeling.encoder import layers_of
 from confliflow.modeling.loop import Plan
 from confliflow.modeling.windows import Windows
 from confliflow.settings import AdapterForm, TrainPreset, TrainSettings
@@ -35,6 +36,7 @@ class Recipe:
     frozen_vocabulary: bool = True
     betas: tuple[float, float] = (0.9, 0.999)
     epsilon: float = 1e-8
+    frozen_layers: int = 0
     adapters_only: bool = False
     seed: int = 0
 
@@ -42,6 +44,10 @@ class Recipe:
         encoder.requires_grad_(not self.adapters_only)
         if self.frozen_vocabulary:
             encoder.get_input_embeddings().requires_grad_(False)
+        if self.frozen_layers:
+            lowest = [layer.whole for layer in layers_of(encoder)[: self.frozen_layers]]
+            for part in (encoder.embeddings, *lowest):
+                part.requires_grad_(False)
 
     def sized(self, costs: np.ndarray) -> tuple[int, int]:
         """Epochs and rows in a batch, for rows of so many tokens.
@@ -95,12 +101,16 @@ PRESETS: dict[TrainPreset, Recipe] = {
 }
 
 
+def size_of(base: str | Path) -> float:
+    """1 for MiniLM and DistilBERT, and 2 for BERT."""
+    return math.prod(hub.shape(base)) / (12 * 384)
+
+
 def recipe_of(settings: TrainSettings, base: str | Path | None, **defaults: object) -> Recipe:
     """`defaults` replace the preset's values, and give way to the user's."""
     if base and settings.preset == "default":
         # Larger encoders diverge sooner. This gives the usual 5e-5 for BERT's size.
-        layers, width = hub.shape(base)
-        defaults["learning_rate"] = Recipe.learning_rate * min(12 * 384 / (layers * width), 1)
+        defaults["learning_rate"] = Recipe.learning_rate / max(size_of(base), 1)
     given = {field.name: getattr(settings, field.name, None) for field in fields(Recipe)}
     chosen: Any = defaults | {name: value for name, value in given.items() if value is not None}
     return replace(PRESETS[settings.preset], **chosen)

@@ -6,6 +6,7 @@ import pytest
 
 from confliflow import ConfliflowError, Tagger, align, predict, score, train
 from confliflow.finetuning.align import translate
+from confliflow.modeling.encoder import load_network
 from confliflow.settings import TrainSettings
 from confliflow.word_vectors import WordVectors
 from tests.kit import WORDS, load, prose, save, tagged_rows
@@ -60,6 +61,15 @@ def test_the_bilstm_keeps_given_vectors_for_words_that_training_never_saw(labels
     kept = Tagger.load(tmp_path / "model").reader.words.weight
     assert kept.shape == (len(words) + 1, 8)
     assert kept[-1].tolist() == kept[-2].tolist()
+
+
+def test_frozen_layers_stay_as_they_were(tiny, labels, tmp_path):
+    train(labels, tmp_path / "model", settings=TrainSettings(1, frozen_layers=1), base=tiny)
+    before, after = (load_network(model).state_dict() for model in (tiny, tmp_path / "model"))
+    changed = {
+        name.rpartition("layer.")[2][0] for name in before if not before[name].equal(after[name])
+    }
+    assert changed == {"1"}
 
 
 def test_a_sentence_of_700_words_gets_700_tags(tagger, tmp_path):
