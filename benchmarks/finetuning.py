@@ -63,8 +63,10 @@ def training_rate(args: argparse.Namespace, arm: str, clock: Clock) -> str:
         else sets.split("awsd", args.data, args.work)
     )
     with tempfile.TemporaryDirectory() as folder, suppress(Done):
-        if arm in ("confliflow", "se"):
-            settings = TrainSettings(adapters="se" if arm == "se" else None)
+        if arm in ("confliflow", "se", "frozen"):
+            settings = TrainSettings(
+                adapters="se" if arm == "se" else None, frozen_layers=4 * (arm == "frozen")
+            )
             confliflow.train(
                 paths["train"],
                 Path(folder) / "m",
@@ -171,6 +173,7 @@ def main() -> None:
     arms = (
         "confliflow",
         "se",
+        "frozen",
         "trainer-best",
         "trainer-default",
         "pipeline",

@@ -35,7 +35,7 @@ ARMS = {
     "one-pass": TrainSettings(adapters="one-pass", lexicon=False),
     "se": TrainSettings(adapters="se", lexicon=False),
     "pal": TrainSettings(adapters="pal", lexicon=False),
-    "unfrozen": TrainSettings(frozen_layers=0),
+    "frozen": TrainSettings(frozen_layers=4),
     "bilstm": TrainSettings(tagger="bilstm"),
     **{
         f"mono-{code}": TrainSettings(scheme="monolingual", target_language=code)

@@ -101,16 +101,12 @@ PRESETS: dict[TrainPreset, Recipe] = {
 }
 
 
-def size_of(base: str | Path) -> float:
-    """1 for MiniLM and DistilBERT, and 2 for BERT."""
-    return math.prod(hub.shape(base)) / (12 * 384)
-
-
 def recipe_of(settings: TrainSettings, base: str | Path | None, **defaults: object) -> Recipe:
     """`defaults` replace the preset's values, and give way to the user's."""
     if base and settings.preset == "default":
         # Larger encoders diverge sooner. This gives the usual 5e-5 for BERT's size.
-        defaults["learning_rate"] = Recipe.learning_rate / max(size_of(base), 1)
+        size = math.prod(hub.shape(base)) / (12 * 384)
+        defaults["learning_rate"] = Recipe.learning_rate / max(size, 1)
     given = {field.name: getattr(settings, field.name, None) for field in fields(Recipe)}
     chosen: Any = defaults | {name: value for name, value in given.items() if value is not None}
     return replace(PRESETS[settings.preset], **chosen)

@@ -20,7 +20,6 @@ from confliflow.finetuning.recipes import (
     fitting_windows,
     history_figures,
     recipe_of,
-    size_of,
 )
 from confliflow.modeling.bilstm import LstmReader
 from confliflow.modeling.checkpoint import Checkpoint
@@ -61,7 +60,11 @@ def train_tagger(
     rows, tuning, tally = read_tagged(labels, dev, columns, settings)
     form = read_label(base)["form"] if kind_of_model(base) == "tagger" else settings.tagger
     is_lstm = form == "bilstm"
-    recipe = _recipe(settings, None if is_lstm else base)
+    recipe = (
+        recipe_of(settings, None, **BILSTM.get(settings.preset, {}))
+        if is_lstm
+        else recipe_of(settings, base)
+    )
     torch.manual_seed(settings.seed)
     tagger = _new_tagger(rows, recipe, settings, base)
     examples = _examples(tagger, rows)
@@ -86,14 +89,6 @@ def train_tagger(
         tagger.save(out, {"recipe": asdict(recipe), "languages": settings.languages, **figures})
         plan.checkpoint.path.unlink(missing_ok=True)
     return replace(tally, figures=figures | {"losses": history.losses})
-
-
-def _recipe(settings: TrainSettings, encoder: str | Path | None) -> Recipe:
-    if encoder is None:
-        return recipe_of(settings, None, **BILSTM.get(settings.preset, {}))
-    # A large encoder tags as well with its lowest third frozen, and trains much faster.
-    is_large = settings.preset == "default" and size_of(encoder) > 1
-    return recipe_of(settings, encoder, frozen_layers=is_large * hub.shape(encoder)[0] // 3)
 
 
 def _new_tagger(
