@@ -53,7 +53,9 @@ def replay(project, articles, base):
             assert news.has_problem("Fallen: crawl failed") == news.is_down
             assert news.has_problem("may have changed") == (day in (11, 12))
             if day in (2, DAYS):
-                assert news.shards_done(done) <= Counter(crawl=1, extract=3, filter=2, code=2)
+                assert news.shards_done(done) <= Counter(
+                    crawl=1, extract=3, filter=2, code=2, accounts=2
+                )
             if day % 7 == 0:
                 sundays.get(day, lambda: news.run("retrain"))()
                 show(day, news.days[-1])
