@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -23,7 +24,7 @@ def svm() -> Any:
 
 
 def fit_linear(
-    model: Any, features: Any, targets: np.ndarray, weights: np.ndarray | None = None
+    model: Any, features: Any, targets: np.ndarray, stress_telling: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients (features by labels) and biases."""
     coefficients = np.zeros((features.shape[1], targets.shape[1]), np.float32)
@@ -33,9 +34,20 @@ def fit_linear(
         if len(set(label[coded])) < 2:
             biases[place] = CERTAIN if label[coded].any() else -CERTAIN
             continue
-        model.fit(features[coded], label[coded], None if weights is None else weights[coded])
-        coefficients[:, place], biases[place] = model.coef_[0], model.intercept_[0]
+        rows, stress = features[coded], 1.0
+        if stress_telling:
+            stress = _tellingness(rows, label[coded])
+            rows = rows @ sparse.diags(stress)
+        model.fit(rows, label[coded])
+        coefficients[:, place], biases[place] = model.coef_[0] * stress, model.intercept_[0]
     return coefficients, biases
+
+
+def _tellingness(terms: Any, label: np.ndarray) -> Any:
+    """The root of each term's naive Bayes ratio (after Wang and Manning 2012), of mean size 1."""
+    with_it, without = 1 + np.c_[label, 1 - label].T @ (terms > 0)
+    ratio = np.abs(np.log(with_it / with_it.sum() / (without / without.sum()))) + 1e-9
+    return np.sqrt(ratio / max((terms.power(2) @ ratio).mean(), 1e-9))
 
 
 def probe_scores(component: Component, vectors: np.ndarray, gold: np.ndarray) -> np.ndarray:

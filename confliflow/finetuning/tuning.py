@@ -16,16 +16,18 @@ from confliflow.modeling.lexicon import Lexicon, Terms, known_share
 from confliflow.modeling.windows import Text
 
 # Where the mix starts. A small dev set moves it little.
-USUAL_MIX = (0.7, 1.0, 0.0)
+USUAL_MIX = (0.6, 1.5, 0.5)
 
 
 def learn_lexicon(
     design: Design, texts: Sequence[Text], targets: np.ndarray, dev: Sequence[Text]
 ) -> Lexicon:
-    tokens = [np.concatenate(text.windows) for text in texts]
-    terms = Terms.learn(tokens)
+    whole = [text.whole for text in texts]
+    terms = Terms.learn(whole)
     familiar = np.quantile(known_share(terms(design.units(dev))), [0.1])
-    return Lexicon(terms, *fit_linear(svm(), terms(tokens), targets), familiar)
+    # In long articles, too many words tell the labels apart by chance.
+    weights = fit_linear(svm(), terms(whole), targets, stress_telling=not design.whole_texts)
+    return Lexicon(terms, *weights, familiar)
 
 
 def tune(coder: Coder, texts: Sequence[Text], lessons: Sequence[Lesson]) -> float:

@@ -59,11 +59,11 @@ class Design:
             return torch.stack([text.logsumexp(0) - np.log(len(text)) for text in texts])
         return torch.stack([text.amax(0) for text in texts])
 
-    def units(self, texts: Sequence[Text]) -> list[np.ndarray]:
-        """The runs of tokens that the lexicon judges."""
+    def units(self, texts: Sequence[Text]) -> list[str]:
+        """What the lexicon judges: whole texts, or their windows."""
         if self.whole_texts:
-            return [np.concatenate(text.windows) for text in texts]
-        return [window for text in texts for window in text.windows]
+            return [text.whole for text in texts]
+        return [text.whole[start:end] for text in texts for start, end in text.ranges]
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ class Coder(Trained):
             chosen = head.component.decide(scores, thresholds)
             columns |= head.component.predictions(scores, thresholds, coded)
             logits = votes.by_window(head.mix.cpu()).numpy()
-            columns |= evidence_columns(head.component, chosen, logits, texts, cut)
+            columns |= evidence_columns(head.component, chosen, logits, cut)
         return columns
 
     def save(self, out: Path, training: dict[str, Any]) -> None:

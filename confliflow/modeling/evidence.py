@@ -16,24 +16,20 @@ EVIDENCE = pa.list_(
 
 
 def evidence_columns(
-    component: Component,
-    chosen: np.ndarray,
-    logits: np.ndarray,
-    texts: Sequence[str],
-    cut: Sequence[Text],
+    component: Component, chosen: np.ndarray, logits: np.ndarray, texts: Sequence[Text]
 ) -> dict[str, pa.Array]:
     """`chosen` is texts by labels, and `logits` windows by labels."""
     if component.kind == "single":
         logits = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
-    by_text = np.split(logits, np.cumsum([len(text.windows) for text in cut])[:-1])
+    by_text = np.split(logits, np.cumsum([len(text.windows) for text in texts])[:-1])
     cells: dict[str, list[list[dict[str, object]]]] = {
         name: [[] for _ in texts] for name in component.columns
     }
     for row, place in np.argwhere(chosen).tolist():
-        start, end = cut[row].ranges[by_text[row][:, place].argmax()]
+        start, end = texts[row].ranges[by_text[row][:, place].argmax()]
         label = component.labels[place]
         cells[label if component.kind == "flags" else component.name][row].append(
-            {"label": label, "start": start, "end": end, "passage": texts[row][start:end]}
+            {"label": label, "start": start, "end": end, "passage": texts[row].whole[start:end]}
         )
-    blank = np.array([not text.strip() for text in texts])
+    blank = np.array([not text.whole.strip() for text in texts])
     return {f"{name}_evidence": pa.array(c, EVIDENCE, mask=blank) for name, c in cells.items()}

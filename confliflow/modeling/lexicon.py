@@ -1,33 +1,38 @@
-"""A linear model over tokens and token pairs, which votes beside the encoder.
+"""A linear model over words, stems and pairs of stems, which votes beside the encoder.
 
 An encoder needs many examples of a rare name before it trusts it, and this needs two.
 """
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
+from confliflow.words import split_words
+
 MAX_TERMS = 100_000
-PAIR = 1 << 32
+# A word's first letters serve as its stem in Spanish, Portuguese and English alike.
+STEM_LETTERS, PAIRED_LETTERS = (None, 4, 6), 5
+KEY_BITS = 40
 
 
 @dataclass(frozen=True)
 class Terms:
-    """TF-IDF over the encoder's own tokens, so that a text is tokenised only once."""
+    """TF-IDF over hashed terms, so that a model stores no word of its training texts."""
 
     keys: np.ndarray  # sorted; the last stands for every term that training did not see
     rarity: np.ndarray
 
     @classmethod
-    def learn(cls, texts: Sequence[np.ndarray]) -> "Terms":
+    def learn(cls, texts: Sequence[str]) -> "Terms":
         keys, counts = np.unique(_count(texts)[1], return_counts=True)
         kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_TERMS])
         rarity = 1 + np.log((1 + len(texts)) / (1 + np.r_[counts[kept], 0]))
         return cls(np.r_[keys[kept], np.iinfo(np.int64).max], rarity)
 
-    def __call__(self, texts: Sequence[np.ndarray]) -> sparse.csr_matrix:
+    def __call__(self, texts: Sequence[str]) -> sparse.csr_matrix:
         """Texts by terms. A row's squares add up to the share of the text that is known."""
         rows, keys, counts = _count(texts)
         places = np.searchsorted(self.keys, keys)
@@ -45,7 +50,7 @@ class Lexicon:
     bias: np.ndarray
     familiar: np.ndarray  # the known share that nine in ten dev texts reach
 
-    def __call__(self, texts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Margins, and how far to trust them: not at all in a language that had no labels."""
         features = self.terms(texts)
         trust = np.clip(2 * known_share(features) / np.maximum(self.familiar, 1e-6) - 1, 0, 1)
@@ -63,13 +68,13 @@ def known_share(features: sparse.csr_matrix) -> np.ndarray:
     return np.asarray(features.power(2).sum(1)).ravel()
 
 
-def _count(texts: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _count(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each term of each text: the text's number, the term, and how often it occurs."""
-    counted = [
-        np.unique(
-            np.concatenate([ids, (ids[:-1] + np.int64(1)) * PAIR + ids[1:]]), return_counts=True
-        )
-        for ids in texts
-    ]
-    keys, counts = map(np.concatenate, zip(*counted, strict=True))
-    return np.repeat(np.arange(len(texts)), [len(each) for each, _ in counted]), keys, counts
+    words, sizes = split_words(texts), (*STEM_LETTERS, PAIRED_LETTERS)
+    hashes = [zlib.crc32(word[:n].encode(), n or 0) for word in words.vocabulary for n in sizes]
+    *stems, paired = np.array(hashes, np.int64).reshape(-1, len(sizes))[words.ids].T
+    follows = words.text_of[1:] == words.text_of[:-1]
+    pairs = (paired[:-1] * 1_000_003 + paired[1:])[follows] % (1 << KEY_BITS)
+    rows = np.concatenate([words.text_of] * len(stems) + [words.text_of[1:][follows]])
+    found, counts = np.unique(rows << KEY_BITS | np.concatenate([*stems, pairs]), return_counts=True)
+    return *np.divmod(found, 1 << KEY_BITS), counts

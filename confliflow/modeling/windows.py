@@ -19,6 +19,7 @@ from confliflow.tables.read import in_batches
 
 
 class Text(NamedTuple):
+    whole: str
     windows: list[np.ndarray]  # each between [CLS] and [SEP]
     ranges: list[tuple[int, int]]  # the characters of each
 
@@ -66,12 +67,13 @@ class Windows:
     def _passages(self, text: str, encoded: Any) -> Text:
         ids, first, last = encoded.ids, len(text) - len(text.lstrip()), len(text.rstrip())
         if len(ids) <= self.room:
-            return Text([self.framed(ids)], [(min(first, last), last)])
+            return Text(text, [self.framed(ids)], [(min(first, last), last)])
         starts, ends = np.array(encoded.offsets).T
         sentences = np.searchsorted(ends, [start for start, _ in split_sentences(text)], "right")
         words = np.flatnonzero(np.diff(encoded.word_ids)) + 1
         bounds = list(pairwise(cuts(len(ids), self.room, sentences, words)))
         return Text(
+            text,
             [self.framed(ids[a:b]) for a, b in bounds],
             [(int(starts[a]) + text[starts[a]].isspace(), int(ends[b - 1])) for a, b in bounds],
         )
