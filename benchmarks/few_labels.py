@@ -17,11 +17,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.semi_supervised import LabelSpreading
 
+from confliflow.components import Component
 from confliflow.finetuning.linear import probe_scores
 from confliflow.finetuning.neighbours import nearest
 from confliflow.finetuning.picking import diverse, doubt_of, uncertain
 from confliflow.finetuning.spreading import neighbour_walk, spread
-from confliflow.labels import Component
 from confliflow.modeling.vectors import centred, embed
 from confliflow.settings import MINILM, PropagateSettings
 from confliflow.tables import read_table, texts_of

@@ -18,8 +18,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from confliflow.settings import DISTILMBERT
-from confliflow.tables import read_table, table_writer, texts_of
-from confliflow.tables.read import in_batches
+from confliflow.tables import in_batches, read_table, table_writer, texts_of
 
 
 def articles(sentences: list[str], count: int) -> Iterator[dict[str, str]]:

@@ -46,9 +46,15 @@ _HOMES = {
     "release": "coding.release.release",
     "compare": "flows.compare",
     "align": "finetuning.align",
+    "init_project": "project",
     "Tagger": "modeling.tagger",
     "Coder": "modeling.coder",
     "ConfliflowError": "errors",
+    "Source": "settings",
+    **{f"{name}Settings": "settings" for name in ("Crawl", "Extract", "Clean", "Filter", "Label")},
+    **{f"{name}Settings": "settings" for name in ("Sample", "Pretrain", "Propagate", "Train")},
+    "PredictSettings": "settings",
+    **{f"{name}Settings": "event_settings" for name in ("Event", "Panel", "Release")},
 }
 __all__ = list(_HOMES)
 
@@ -57,3 +63,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'confliflow' has no attribute {name!r}")
     return getattr(importlib.import_module(f"confliflow.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

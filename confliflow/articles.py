@@ -1,14 +1,19 @@
 """The article table that stages hand to each other."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from confliflow.errors import ConfliflowError
 from confliflow.files import short_hash
-from confliflow.tables import texts_of, with_columns
+from confliflow.tables import find_column, texts_of, with_columns
 from confliflow.tables.columns import concat
+from confliflow.tables.limits import MAX_CELL_CHARACTERS
+from confliflow.tables.spreadsheets import HEADER_WITHIN_ROWS
+from confliflow.text_files import read_text
 
 COLUMNS = (
     "id",
@@ -35,6 +40,16 @@ def article_table(rows: Iterable[Mapping[str, Any]], *extra: str) -> pa.Table:
     return pa.Table.from_pylist(list(rows), schema)
 
 
+def read_article(path: Path) -> str:
+    """A text file that holds one article."""
+    text = read_text(path, MAX_CELL_CHARACTERS)
+    # Excel's "Text" formats end in .txt too, and a whole table must not pass for one article.
+    head = (line.split("\t") for line in text.split("\n", HEADER_WITHIN_ROWS)[:-1] if "\t" in line)
+    if any(find_column("text", cells) for cells in head):
+        raise ConfliflowError(f"{path} holds a table, not one article. Rename it to end in .tsv.")
+    return text
+
+
 def detect_language(text: str) -> str | None:
     from resiliparse.parse.lang import detect_fast
 
@@ -56,12 +71,14 @@ def sample_rows(table: pa.Table, size: int | None, text: str = "text") -> pa.Tab
     return table.take(np.sort(np.argsort(lots, kind="stable")[:size]))
 
 
-def sample_batches(batches: Iterable[pa.Table], size: int, text: str = "text") -> pa.Table:
-    """As `sample_rows`, without holding all the rows."""
-    sample = pa.table({})
+def sample_batches(
+    batches: Iterable[pa.Table], size: int, text: str = "text"
+) -> tuple[pa.Table, int]:
+    """As `sample_rows`, without holding all the rows. Also gives how many were left out."""
+    sample, rows = pa.table({}), 0
     for batch in batches:
-        sample = sample_rows(concat([sample, batch]), size, text)
-    return sample
+        sample, rows = sample_rows(concat([sample, batch]), size, text), rows + len(batch)
+    return sample, rows - len(sample)
 
 
 def stories_of(table: pa.Table) -> list[str]:

@@ -48,6 +48,9 @@ class Codebook:
     def choices(self, component: str) -> list[str]:
         return self.labels.get(_plain(component), [])
 
+    def spellings(self, component: str) -> list[str]:
+        return list(self.meanings.get(_plain(component), ()))
+
     def check_covers(self, columns: Sequence[str]) -> None:
         """A codebook that fits no column would check nothing, and say nothing."""
         if not any(map(self.choices, columns)):

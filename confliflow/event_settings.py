@@ -5,7 +5,7 @@ from datetime import date
 from typing import Literal
 
 from confliflow.errors import ConfliflowError
-from confliflow.settings import DateOrder
+from confliflow.settings import DateOrder, settle
 
 Period = Literal["month", "week"]
 ALL = "(all)"  # the place or the period of a total
@@ -21,6 +21,9 @@ class EventSettings:
     text: str = "text"
     date_order: DateOrder | None = None
 
+    def __post_init__(self) -> None:
+        settle(self)
+
 
 @dataclass(frozen=True)
 class PanelSettings:
@@ -35,6 +38,7 @@ class PanelSettings:
     truth: str | None = None  # the audit's column, if it has no usual name
 
     def __post_init__(self) -> None:
+        settle(self)
         if not self.count:
             raise ConfliflowError("Name a column to count (--count).")
         if self.truth and len(self.count) > 1:
@@ -51,3 +55,6 @@ class ReleaseSettings:
     version: str | None = None
     authors: tuple[str, ...] = ()
     with_text: bool = False
+
+    def __post_init__(self) -> None:
+        settle(self)

@@ -1,5 +1,6 @@
 """Finding input files, and writing outputs that are either whole or absent."""
 
+import gzip
 import hashlib
 import json
 import os
@@ -52,11 +53,8 @@ def origin_of(path: Path, root: Path | None) -> str:
     return str(path) if root is None else os.path.relpath(path, root)
 
 
-def decode(data: bytes) -> str:
-    """Text as editors and spreadsheets save it: UTF-8, UTF-16 with a mark, or Windows-1252."""
-    from bs4 import UnicodeDammit
-
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def open_bytes(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
 def short_hash(*parts: str) -> str:

@@ -62,7 +62,7 @@ def check_mlm_head(model: str | Path) -> None:
     if not any(name.startswith(MLM_HEAD_PREFIXES) for name in names):
         raise ConfliflowError(
             f"{model} has no masked-language-model head, so it cannot be pre-trained further. "
-            "Choose a base such as mBERT, DistilmBERT or XLM-R."
+            "Choose a base such as mBERT or XLM-R, or in a project set steps = 0."
         )
 
 

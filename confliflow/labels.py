@@ -1,7 +1,5 @@
 """Document labels. The form of a column tells the task."""
 
-import ast
-import json
 import os
 import re
 import unicodedata
@@ -9,91 +7,29 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from confliflow.codebook import SEPARATOR, Codebook
+from confliflow.components import Component, Kind
 from confliflow.errors import ConfliflowError
 from confliflow.files import Places
 from confliflow.settings import LabelSettings
 from confliflow.tables import column, read_table, texts_of, with_columns
+from confliflow.tables.columns import parse_list
+from confliflow.words import spelling_key
 
 ORIGIN = "label_origin"
 PROPAGATED = "propagated"
 PICKED_FOR = "picked_for"
 FLAGS = {"0": 0, "false": 0, "falso": 0, "1": 1, "true": 1, "verdadero": 1, "verdadeiro": 1}
-BLANKS = ("NA", "NaN", "nan", "#N/A")  # as R, pandas and Excel write them
+BLANKS = ("NA", "NaN", "nan", "#N/A", "#N/D")  # as R, pandas and Excel write them
+USUAL_COLUMNS = ("who", "what", "where", "label", "labels")
 MAX_LABELS = 1000
-
-Kind = Literal["multi", "single", "flags"]
-
-
-class Thresholds(NamedTuple):
-    """The score that a row's likeliest label needs, and the score that its others need."""
-
-    first: float = 0.5
-    others: float = 0.5
-
-
-@dataclass(frozen=True)
-class Component:
-    """One thing to code, such as who or where.
-
-    `multi` is a column of lists and `single` a column of names. `flags` is all the 0/1 columns
-    together, each column being one label.
-    """
-
-    name: str
-    kind: Kind
-    labels: tuple[str, ...]
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.labels if self.kind == "flags" else (self.name,)
-
-    def targets(self, table: pa.Table) -> np.ndarray:
-        """Rows by labels: 1, 0, or NaN where the row was not coded."""
-        if self.kind == "flags":
-            return np.array([column(table, label) for label in self.labels], np.float32).T
-        targets = np.full((len(table), len(self.labels)), np.nan, np.float32)
-        for row, cell in enumerate(column(table, self.name)):
-            if cell is not None:
-                given = cell if isinstance(cell, list) else [cell]
-                targets[row] = [label in given for label in self.labels]
-        return targets
-
-    def decide(self, scores: np.ndarray, thresholds: Thresholds = Thresholds()) -> np.ndarray:
-        is_first = scores.argmax(axis=1)[:, None] == np.arange(len(self.labels))
-        if self.kind == "single":
-            return is_first
-        return scores >= np.where(is_first, *thresholds)
-
-    def cells(self, chosen: np.ndarray, coded: np.ndarray) -> dict[str, pa.Array]:
-        """The columns that say `chosen`, null in the rows that are not `coded`."""
-        if self.kind == "flags":
-            return {
-                label: pa.array(chosen[:, place].astype(np.int64), mask=~coded)
-                for place, label in enumerate(self.labels)
-            }
-        names = [[self.labels[place] for place in np.flatnonzero(row)] for row in chosen]
-        if self.kind == "single":
-            return {self.name: pa.array([row[0] for row in names], pa.string(), mask=~coded)}
-        return {self.name: pa.array(names, pa.list_(pa.string()), mask=~coded)}
-
-    def predictions(
-        self, scores: np.ndarray, thresholds: Thresholds, coded: np.ndarray
-    ) -> dict[str, pa.Array]:
-        """Each label column, followed by its `<name>_scores`."""
-        rounded = [pa.array(label, mask=~coded) for label in scores.astype(float).round(4).T]
-        if self.kind != "flags":
-            rounded = [pa.StructArray.from_arrays(rounded, self.labels, mask=pa.array(~coded))]
-        columns: dict[str, pa.Array] = {}
-        cells = self.cells(self.decide(scores, thresholds), coded)
-        for (name, chosen), values in zip(cells.items(), rounded, strict=True):
-            columns |= {name: chosen, f"{name}_scores": values}
-        return columns
+# Label Studio's CSV and JSON-MIN exports wrap several choices in an object.
+LIST = re.compile(r'\[.*|\{"choices": ?(?P<choices>.*)\}', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -170,8 +106,12 @@ def read_labels(
         cells = [
             parse_cell(cell, path, row, name) for row, cell in enumerate(column(table, name), 1)
         ]
+        written = codebook.spellings(name) if codebook else []
+        cells = _split_at_commas(cells, [*written, *(known[name].labels if like else ())])
         cells = codebook.translate(name, cells, path) if codebook else cells
         kind = known[name].kind if like else kind_of_cells(cells)
+        if kind == "single" and not like:
+            refuse_stray_values(cells, np.ones(len(cells)), np.arange(len(cells)) + 1, path, name)
         if kind == "flags":
             flags.append(name)
             values = pa.array(read_flags(cells, path, name), pa.int64())
@@ -191,7 +131,7 @@ def merged_components(files: Sequence[Labels]) -> list[Component]:
     merged = []
     for own in files[0].components:
         same = [c for labels in files for c in labels.components if c.name == own.name]
-        spelt = {label.casefold(): label for c in reversed(same) for label in c.labels}
+        spelt = {spelling_key(label): label for c in reversed(same) for label in c.labels}
         kind: Kind = "multi" if any(c.kind == "multi" for c in same) else own.kind
         merged.append(
             own if kind == "flags" else Component(own.name, kind, tuple(sorted(spelt.values())))
@@ -201,11 +141,7 @@ def merged_components(files: Sequence[Labels]) -> list[Component]:
 
 def _label_columns(table: pa.Table, path: Path) -> list[str]:
     """Columns with a label's usual names, or else those that hold lists."""
-    usual = [
-        name
-        for name in table.column_names
-        if name.lower() in ("who", "what", "where", "label", "labels")
-    ]
+    usual = [name for name in table.column_names if name.lower() in USUAL_COLUMNS]
     names = usual or [field.name for field in table.schema if pa.types.is_list(field.type)]
     if not names:
         others = ", ".join(name for name in table.column_names if name != "text")
@@ -214,19 +150,36 @@ def _label_columns(table: pa.Table, path: Path) -> list[str]:
 
 
 def parse_cell(cell: Any, path: Path, row: int, name: str) -> list[str] | str | None:
-    if isinstance(cell, str) and cell.lstrip().startswith("["):
-        try:
-            cell = json.loads(cell) if '["' in cell else ast.literal_eval(cell.strip())
-        except (ValueError, SyntaxError, RecursionError, MemoryError):
+    if isinstance(cell, dict) and cell.keys() == {"choices"}:
+        cell = cell["choices"]
+    elif isinstance(cell, str) and (listed := LIST.fullmatch(cell.strip())):
+        if (parsed := parse_list(listed["choices"] or listed[0])) is None:
             raise ConfliflowError(
                 f"{path}, row {row}: {cell[:60]!r} in {name!r} is not a list. "
                 'Write ["a", "b"] or a; b.'
-            ) from None
+            )
+        cell = parsed
     elif isinstance(cell, str) and SEPARATOR.search(cell):
         cell = SEPARATOR.split(cell)
     if isinstance(cell, list | tuple):
         return [label for label in map(_spelling, cell) if label]
     return _spelling(cell) or None
+
+
+def _split_at_commas(cells: list[Any], known: Sequence[str]) -> list[Any]:
+    """`a, b` is two labels in a column where such parts are labels, and else one with a comma."""
+    names = {cell for cell in cells if isinstance(cell, str)}
+    whole = set(map(spelling_key, known))
+    parts = {
+        name: list(filter(None, map(_spelling, name.split(","))))
+        for name in names
+        if "," in name and spelling_key(name) not in whole
+    }
+    alone = whole | set(map(spelling_key, names))
+    are_lists = [all(spelling_key(part) in alone for part in own) for own in parts.values()]
+    if 2 * sum(are_lists) < len(parts):
+        return cells
+    return [parts.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _spelling(label: Any) -> str:
@@ -242,6 +195,21 @@ def kind_of_cells(cells: list[Any]) -> Kind:
     return "flags" if given and given <= FLAGS.keys() else "single"
 
 
+def refuse_stray_values(
+    cells: list[Any], uses: np.ndarray, first_rows: np.ndarray, path: Path, name: str
+) -> None:
+    """One `?` among zeros and ones would make the column one of names, with `0` as a label."""
+    is_flag = np.array([str(cell).lower() in FLAGS for cell in cells], bool)
+    strays = [n for n, cell in enumerate(cells) if cell is not None and not is_flag[n]]
+    are_classes = all(str(cells[n]).isascii() and str(cells[n]).isdigit() for n in strays)
+    is_total_row = first_rows[strays].tolist() == [uses.sum()]
+    if uses[is_flag].sum() > uses[strays].sum() and (is_total_row or not are_classes):
+        stray = strays[0]
+        raise ConfliflowError(
+            f"{path}, row {first_rows[stray]}: {name!r} holds {cells[stray]!r}, not 0 or 1."
+        )
+
+
 def read_flags(cells: list[Any], path: Path, name: str) -> list[int | None]:
     for row, cell in enumerate(cells, 1):
         if cell is not None and str(cell).lower() not in FLAGS:
@@ -252,18 +220,18 @@ def read_flags(cells: list[Any], path: Path, name: str) -> list[int | None]:
 def _named(
     cells: list[Any], kind: Kind, known: Sequence[str], path: Path, name: str
 ) -> tuple[tuple[str, ...], pa.Array]:
-    """The labels of a column and its cells. Spellings that differ only in case are one label."""
+    """The labels of a column and its cells. Case and accents make no other label."""
     lists = [[cell] if isinstance(cell, str) else cell for cell in cells]
     counts = Counter(label for cell in lists for label in cell or ())
     spelt: dict[str, str] = {}
     for label in (*known, *sorted(counts, key=lambda label: (-counts[label], label))):
-        spelt.setdefault(label.casefold(), label)
+        spelt.setdefault(spelling_key(label), label)
     if len(spelt) > MAX_LABELS:
         raise ConfliflowError(
             f"{path}: {name!r} has {len(spelt):,} different values, and a component takes at most "
             f"{MAX_LABELS:,}. Is it a label column?"
         )
-    lists = [cell and sorted({spelt[label.casefold()] for label in cell}) for cell in lists]
+    lists = [cell and sorted({spelt[spelling_key(label)] for label in cell}) for cell in lists]
     labels = tuple(sorted(spelt.values()))
     if kind == "multi":
         return labels, pa.array(lists, pa.list_(pa.string()))

@@ -29,6 +29,10 @@ def show_log() -> None:
     log.propagate = False
 
 
+if "ipykernel" in sys.modules:  # or a notebook would train for an hour in silence
+    show_log()
+
+
 @contextmanager
 def meter(what: str, unit: str, start: float = 0.0) -> Iterator[Callable[[float, int], None]]:
     """Yield a function to call with the share that is done, and the units since the last call."""

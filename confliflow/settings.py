@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Literal, get_args, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 from urllib.parse import urlsplit
 
 from confliflow.errors import ConfliflowError, suggest
@@ -35,12 +35,20 @@ def at_least(settings: object, **minimums: float) -> None:
             raise ConfliflowError(f"{name} is {value}, but must be at least {minimum}.")
 
 
-def check_choices(settings: object) -> None:
-    """The command and the project file check these themselves, but Python callers need it."""
+def settle(settings: object) -> None:
+    """Take settings as people write them: a choice in any case, one name for a list of names."""
     for name, kind in get_type_hints(type(settings)).items():
+        value = getattr(settings, name)
         choices = [c for part in (kind, *get_args(kind)) for c in get_args(part) if type(c) is str]
-        if choices and (value := getattr(settings, name)) not in (*choices, None):
-            raise ConfliflowError(f"{name} cannot be {value!r}. {suggest(str(value), choices)}")
+        if get_origin(kind) is tuple:
+            value = as_tuple(value)
+        elif choices and value is not None and (value := str(value).lower()) not in choices:
+            raise ConfliflowError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
+        object.__setattr__(settings, name, value)
+
+
+def as_tuple(values: Any) -> tuple[Any, ...]:
+    return (values,) if isinstance(values, str | Path) else tuple(values)
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,7 @@ class Source:
     selectors: Selectors = Selectors()
 
     def __post_init__(self) -> None:
+        settle(self)
         try:
             address = urlsplit(self.url)
             valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
@@ -132,6 +141,7 @@ class ExtractSettings:
     timezone: str | None = None
 
     def __post_init__(self) -> None:
+        settle(self)
         check_timezone(self.timezone)
 
 
@@ -140,6 +150,9 @@ class CleanSettings:
     text: str = "text"
     date_order: DateOrder | None = None
     language: str = "es"  # the side of a translation memory to read
+
+    def __post_init__(self) -> None:
+        settle(self)
 
 
 @dataclass(frozen=True)
@@ -151,6 +164,7 @@ class FilterSettings:
     min_ratio: float = 1.5
 
     def __post_init__(self) -> None:
+        settle(self)
         at_least(self, min_relevant=0, min_ratio=0)
 
 
@@ -162,13 +176,16 @@ class LabelSettings:
     text: str = "text"
     codebook: Path | None = None
 
+    def __post_init__(self) -> None:
+        settle(self)
+
 
 @dataclass(frozen=True)
 class PretrainSettings:
     """Training ends at the first limit that it reaches; with none, at 1,000 steps or 2 epochs."""
 
     base: str = MBERT
-    steps: int | None = None
+    steps: int | None = None  # in a project, 0 leaves the base as it is
     tokens: int | None = None
     epochs: float | None = None
     minutes: float | None = None
@@ -182,7 +199,8 @@ class PretrainSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        at_least(self, steps=1, tokens=1, epochs=0.001, minutes=0.001, length=8, batch_tokens=8)
+        settle(self)
+        at_least(self, steps=0, tokens=1, epochs=0.001, minutes=0.001, length=8, batch_tokens=8)
         at_least(self, learning_rate=1e-9, new_vocabulary=100, seed=0)
 
 
@@ -232,7 +250,7 @@ class TrainSettings:
     def __post_init__(self) -> None:
         at_least(self, epochs=1, batch_size=1, learning_rate=1e-9, length=8, seed=0)
         at_least(self, frozen_layers=0)
-        check_choices(self)
+        settle(self)
         if self.scheme in ("monolingual", "targeted") and not self.target_language:
             raise ConfliflowError(f"The scheme {self.scheme!r} needs a target language.")
 

@@ -4,60 +4,76 @@ import dataclasses
 import re
 import tomllib
 import typing
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
 from confliflow.errors import ConfliflowError, suggest
-from confliflow.files import decode
+from confliflow.text_files import MAX_TYPED_CHARACTERS, read_text
 
 Settings = TypeVar("Settings")
+
+# For a line that is not TOML: what it holds, and the likely cause.
+HINTS = {
+    "[“”‘’]": 'Use straight quotation marks (").',
+    r"\\": "Write paths with / instead of \\.",
+    r"= *\d+,\d": "Write decimals with a point.",
+    r"= *(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"= *[^\W\d]": "Put text in quotation marks.",
+}
 
 
 def read_settings(path: Path, kind: type[Settings]) -> Settings:
     from pydantic import TypeAdapter, ValidationError
 
+    text = read_text(path, MAX_TYPED_CHARACTERS)
     try:
-        content = tomllib.loads(decode(path.read_bytes()))
-        _refuse_unknown(content, kind, "")
+        content = _as_meant(tomllib.loads(text), kind, "", typing.get_type_hints(kind))
         settings = TypeAdapter(kind).validate_python(content)
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-        problem = re.sub(
-            r"a valid tuple|a dictionary or an instance of \w+", _toml_word, first["msg"]
-        )
+        problem = re.sub(r"a dictionary or an instance of \w+", "a table", first["msg"])
         raise ConfliflowError(f"{path}: {name}: {problem}.") from None
-    except (tomllib.TOMLDecodeError, RecursionError, ConfliflowError) as error:
+    except tomllib.TOMLDecodeError as error:
+        raise ConfliflowError(f"{path}: {error}.{_hint(text, str(error))}") from None
+    except RecursionError:
+        raise ConfliflowError(f"{path} is nested too deeply.") from None
+    except ConfliflowError as error:
         raise ConfliflowError(f"{path}: {error}") from None
     return _anchored(settings, path.parent.resolve())
 
 
-def _toml_word(match: re.Match[str]) -> str:
-    return "a list in [brackets]" if "tuple" in match[0] else "a table"
+def _hint(text: str, error: str) -> str:
+    number = re.search(r"line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1]
+    return next((f" {hint}" for sign, hint in HINTS.items() if re.search(sign, line)), "")
 
 
-def _refuse_unknown(content: Any, kind: Any, where: str) -> None:
-    """pydantic can refuse unknown keys too, but cannot say what was meant."""
-    for item in content if isinstance(content, list) else ():
-        _refuse_unknown(item, kind, where)
-    table = next(filter(dataclasses.is_dataclass, (kind, *typing.get_args(kind))), None)
+def _as_meant(content: Any, kind: Any, where: str, top: Collection[str]) -> Any:
+    """Keys and choices in any case, and one value where a list may stand.
+
+    pydantic can refuse unknown keys too, but cannot say what was meant.
+    """
+    parts = (kind, *typing.get_args(kind))
+    if typing.get_origin(kind) is tuple:
+        items = content if isinstance(content, list) else [content]
+        return [_as_meant(item, parts[1], where, top) for item in items]
+    if isinstance(content, str) and any(typing.get_origin(p) is typing.Literal for p in parts):
+        return content.lower()
+    table = next(filter(dataclasses.is_dataclass, parts), None)
     if table is None or not isinstance(content, dict):
-        return
-    fields = typing.get_type_hints(table)
-    for key, value in content.items():
+        return content
+    fields, meant = typing.get_type_hints(table), {}
+    for written, value in content.items():
+        key = written.lower().replace("-", "_")
         if key not in fields:
-            is_misplaced = where and key in (
-                "title",
-                "note",
-                "files",
-                "corpus",
-                "pool",
-                "pairs",
-                "metric",
-            )
-            hint = "Put it above the first [table]." if is_misplaced else suggest(key, fields)
-            raise ConfliflowError(f"unknown setting {where + key!r}. {hint}")
-        _refuse_unknown(value, fields[key], f"{where}{key}.")
+            hint = "Put it above the first [table]." if key in top else suggest(key, fields)
+            raise ConfliflowError(f"unknown setting {where + written!r}. {hint}")
+        if key in meant:
+            raise ConfliflowError(f"{where + key!r} is set twice.")
+        meant[key] = _as_meant(value, fields[key], f"{where}{key}.", top)
+    return meant
 
 
 def _anchored(value: Any, folder: Path, name: str = "") -> Any:

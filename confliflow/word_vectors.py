@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, atomic_file
-from confliflow.tables.read import open_text
+from confliflow.text_files import read_lines
 
 MAX_WORDS = 200_000  # of each file, as in MUSE. The files list the commonest words first.
 
@@ -24,13 +25,12 @@ class WordVectors:
         vectors: dict[str, np.ndarray] = {}
         width = 0
         for path in map(Path, places):
-            with open_text(path) as lines:
-                for number, line in zip(range(1, MAX_WORDS + 2), lines, strict=False):
-                    word, *values = line.rstrip("\r\n ").split(" ")
-                    if not values or (number == 1 and len(values) == 1 and word.isdecimal()):
-                        continue
-                    width = width or len(values)
-                    vectors.setdefault(word, _vector(values, width, f"{path}, line {number}"))
+            for number, line in enumerate(islice(read_lines(path), MAX_WORDS + 1), 1):
+                word, *values = line.rstrip("\r\n ").split(" ")
+                if not values or (number == 1 and len(values) == 1 and word.isdecimal()):
+                    continue
+                width = width or len(values)
+                vectors.setdefault(word, _vector(values, width, f"{path}, line {number}"))
             if not vectors:
                 raise ConfliflowError(f"{path} holds no word vectors.")
         return cls(list(vectors), np.stack(list(vectors.values())))

@@ -1,9 +1,10 @@
 """Splitting many texts into words at once, with case and accents folded away."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +37,13 @@ def fold(text: str) -> str:
     composed = unicodedata.normalize("NFC", text).encode("utf-32-le", "replace")
     folded = _folding().take(np.frombuffer(composed, np.uint32), mode="clip")
     return folded.tobytes().decode("utf-32-le")
+
+
+@lru_cache(100_000)
+def spelling_key(name: str) -> str:
+    """`Nariño`, `narino` and `Nariño.` are one name."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return re.sub("[\u0300-\u036f]", "", letters).rstrip(".")
 
 
 def split_words(texts: Sequence[str]) -> Words:

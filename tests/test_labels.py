@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from confliflow.components import Component
 from confliflow.errors import ConfliflowError
-from confliflow.labels import Component, read_labels
+from confliflow.labels import read_labels
 from confliflow.settings import LabelSettings
 
 

@@ -14,7 +14,11 @@ from confliflow.project import Config, init_project, load_project
         ("[train]\nfiles = ['a']", "Put it above the first"),
         ("[train]\nepochs = 'many'", "train.epochs: Input should be a valid integer"),
         ("[train]\nepochs = 0", "epochs is 0, but must be at least 1"),
-        ("files = 'a.csv'", "files: Input should be a list in"),
+        ("title = “Notas”", "Use straight quotation marks"),
+        ('files = ["C:\\Users\\notas.csv"]', "Write paths with /"),
+        ("[crawl]\ndelay = 1,5", "Write decimals with a point"),
+        ("[labels]\nfile = labels.csv", "Put text in quotation marks"),
+        ("title = 'a'\nTitle = 'b'", "'title' is set twice"),
         ("[[sources]]\nname = 'a'", "sources.1.url: Field required"),
         ("[[sources]]\nurl = 'file:///a'", "not an http:// or https:// address"),
         (

@@ -55,7 +55,7 @@ def test_the_sheet_with_the_text_column_is_read(tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2: not valid JSON"),
         ("a.jsonl", "[" * 100_000, "line 1: not valid JSON"),
         ("a.parquet", "text\nhola\n", "damaged or not a .parquet file"),
-        ("a.xlsx", "text\nhola\n", "damaged or not an .xlsx file"),
+        ("a.xlsx", "text\nhola\n", "damaged or not a workbook"),
         ("a.docx", "text\nhola\n", "expected files ending in"),
     ],
     ids=lambda value: value[:30],

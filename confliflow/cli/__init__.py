@@ -9,6 +9,7 @@ import typer
 from confliflow import __version__
 from confliflow.cli import corpus, events, labelling, models, projects, scores, sources, upkeep
 from confliflow.errors import ConfliflowError, explain
+from confliflow.processes import collect_seldom
 from confliflow.progress import show_log
 
 LIST_OPTIONS = ("--corpus", "--label")
@@ -42,7 +43,9 @@ def _repeat_list_options(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    collect_seldom()
     show_log()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.captureWarnings(True)
     logging.getLogger("py.warnings").disabled = True
     # Prefect would print each state change, and a traceback for each of our errors.

@@ -1,11 +1,9 @@
 """The labels, places and dates of a coded table. Each distinct cell is parsed only once."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +16,11 @@ from scipy import sparse
 from confliflow.dates import day_order, read_cell
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, find_files, kind_of
-from confliflow.labels import FLAGS, kind_of_cells, parse_cell, read_flags
+from confliflow.labels import FLAGS, kind_of_cells, parse_cell, read_flags, refuse_stray_values
 from confliflow.settings import DateOrder
 from confliflow.tables import TABLE_KINDS, find_column, read_batches
 from confliflow.tables.columns import concat
+from confliflow.words import spelling_key
 
 LIST_MARK = "\x1f"
 
@@ -66,13 +65,6 @@ def distinct(values: pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
     if is_list:
         cells = [None if cell is None else cell.split(LIST_MARK) for cell in cells]
     return cells, encoded.indices.to_numpy()
-
-
-@lru_cache(100_000)
-def spelling_key(label: str) -> str:
-    """`Nariño`, `narino` and `Nariño.` are one name."""
-    letters = unicodedata.normalize("NFKD", label.casefold())
-    return re.sub("[\u0300-\u036f]", "", letters).rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -124,7 +116,7 @@ def read_label_column(table: pa.Table, name: str, path: Path, flags: bool = True
         given = read_flags(parsed, path, name)
         return LabelColumn(name, True, [None if f is None else (name,) * f for f in given], cell_of)
     if flags:
-        _refuse_stray_values(parsed, np.bincount(cell_of), first_rows, path, name)
+        refuse_stray_values(parsed, np.bincount(cell_of), first_rows, path, name)
     lists = [[cell] if isinstance(cell, str) else cell for cell in parsed]
     uses: Counter[str] = Counter()
     for cell, rows in zip(lists, np.bincount(cell_of), strict=True):
@@ -135,21 +127,6 @@ def read_label_column(table: pa.Table, name: str, path: Path, flags: bool = True
         for cell in lists
     ]
     return LabelColumn(name, False, cells, cell_of)
-
-
-def _refuse_stray_values(
-    cells: list[Any], uses: np.ndarray, first_rows: np.ndarray, path: Path, name: str
-) -> None:
-    """One `?` among zeros and ones would make the column one of names, with `0` as a label."""
-    is_flag = np.array([str(cell).lower() in FLAGS for cell in cells], bool)
-    strays = [n for n, cell in enumerate(cells) if cell is not None and not is_flag[n]]
-    are_classes = all(str(cells[n]).isascii() and str(cells[n]).isdigit() for n in strays)
-    is_total_row = first_rows[strays].tolist() == [uses.sum()]
-    if uses[is_flag].sum() > uses[strays].sum() and (is_total_row or not are_classes):
-        stray = strays[0]
-        raise ConfliflowError(
-            f"{path}, row {first_rows[stray]}: {name!r} holds {cells[stray]!r}, not 0 or 1."
-        )
 
 
 def is_true(table: pa.Table, name: str) -> np.ndarray:

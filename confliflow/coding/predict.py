@@ -45,7 +45,7 @@ def predict(
         total = sum(map(len, read()))
         trained = (Tagger if is_tagger else Coder).load(model, settings.int8)
         wanted = min(total, settings.max_articles or total)
-        batches = [sample_batches(read(), wanted, text)] if wanted < total else read()
+        batches = sample_batches(read(), wanted, text)[:1] if wanted < total else read()
         if done.exists():
             log.info("Resuming an earlier run")
         for batch in track(_slices(batches, text), "coding", "rows", wanted, len):

@@ -20,7 +20,14 @@ from warcio import ArchiveIterator, StatusAndHeaders, WARCWriter
 from warcio.exceptions import ArchiveLoadFailed
 
 from confliflow.errors import ConfliflowError
-from confliflow.files import atomic_file, kind_of, read_versioned, short_hash, write_json
+from confliflow.files import (
+    atomic_file,
+    kind_of,
+    open_bytes,
+    read_versioned,
+    short_hash,
+    write_json,
+)
 from confliflow.settings import Source, outlet_of
 from confliflow.tally import Tally
 
@@ -29,6 +36,7 @@ SHARD_BYTES = 16_000_000
 SHARD_SECONDS = 120
 MAX_PAGE_BYTES = 30_000_000
 LISTED_DATE = "Confliflow-Listed-Date"
+PAGE_RECORDS = ("response", "resource", "revisit")
 PAGE_KINDS = (".html", ".htm", ".pdf", ".warc")
 
 
@@ -40,7 +48,7 @@ class Page:
     fetched_at: str | None = None
     listed_date: str | None = None  # from the feed or news sitemap that led here
     origin: str | None = None
-    status: int = 200
+    fault: str | None = None  # why the body is not the page
 
 
 @dataclass
@@ -143,30 +151,33 @@ def _url_list(shard: Path) -> Path:
 def read_pages(path: Path, origin: str) -> Iterator[Page]:
     """The pages of a WARC file, or one saved page. Reading stops just past the size limit."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with open_bytes(path) as file:
             if kind_of(path) != ".warc":
                 yield Page(file.read(MAX_PAGE_BYTES + 1), origin=origin)
                 return
             for record in ArchiveIterator(file):
-                if record.rec_type == "response" and record.http_headers:
-                    yield Page(
-                        body=record.content_stream().read(MAX_PAGE_BYTES + 1),
-                        url=record.rec_headers["WARC-Target-URI"],
-                        content_type=record.http_headers["Content-Type"] or "",
-                        fetched_at=record.rec_headers["WARC-Date"],
-                        listed_date=record.rec_headers[LISTED_DATE],
-                        origin=origin,
-                        status=int(record.http_headers.get_statuscode()),
-                    )
+                url = record.rec_headers["WARC-Target-URI"] or ""
+                if record.rec_type in PAGE_RECORDS and url.startswith("http"):
+                    yield _page_of(record, url, origin)
     except (ArchiveLoadFailed, gzip.BadGzipFile, EOFError, ValueError) as error:
         raise ConfliflowError(f"{path} is damaged: {' '.join(str(error).split())[:200]}") from None
 
 
-def decode_page(body: bytes, content_type: str) -> str:
-    """Valid UTF-8 is UTF-8, whatever is declared. Then the page's word beats the server's."""
-    from bs4.dammit import EncodingDetector, UnicodeDammit
-    from w3lib.encoding import http_content_type_encoding
-
-    declared = EncodingDetector.find_declared_encoding(body, is_html=True)
-    choices = ("utf-8", declared, http_content_type_encoding(content_type), "windows-1252")
-    return UnicodeDammit(body, user_encodings=list(filter(None, choices))).unicode_markup or ""
+def _page_of(record: Any, url: str, origin: str) -> Page:
+    """A `resource` record has no HTTP headers, and a `revisit` record no body."""
+    headers = record.http_headers or record.rec_headers
+    status = record.http_headers.get_statuscode() if record.http_headers else "200"
+    faults = {
+        f"HTTP {status}": status != "200",
+        "unchanged since an earlier capture": record.rec_type == "revisit",
+        "cut short in the archive": record.rec_headers["WARC-Truncated"],
+    }
+    return Page(
+        body=record.content_stream().read(MAX_PAGE_BYTES + 1),
+        url=url,
+        content_type=headers["Content-Type"] or "",
+        fetched_at=record.rec_headers["WARC-Date"],
+        listed_date=record.rec_headers[LISTED_DATE],
+        origin=origin,
+        fault=next((fault for fault, holds in faults.items() if holds), None),
+    )

@@ -8,8 +8,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from confliflow.articles import detect_language
 from confliflow.crawlers import urls
-from confliflow.crawlers.archive import MAX_PAGE_BYTES, Page, decode_page
+from confliflow.crawlers.archive import MAX_PAGE_BYTES, Page
 from confliflow.crawlers.body import fault_of, read_body, read_pdf, read_with_newspaper
+from confliflow.crawlers.markup import TOO_DEEP, decode_page, is_too_deep
 from confliflow.crawlers.metadata import find_day, find_headline, read_head
 from confliflow.dates import read_day
 from confliflow.files import short_hash
@@ -36,12 +37,14 @@ def read_article(
 ) -> dict[str, str | None]:
     """The row has a `reason` if the page holds no article that the source wants."""
     reading = Reading(url=page.url)
-    if page.status != 200:
-        reason = f"HTTP {page.status}"
+    if page.fault:
+        reason = page.fault
     elif len(page.body) > MAX_PAGE_BYTES:
         reason = "too large"
     elif page.content_type.startswith(("image/", "video/", "audio/", "font/", "text/css")):
         reason = "not a web page"
+    elif is_too_deep(page.body):
+        reason = TOO_DEEP
     else:
         try:
             is_pdf = page.body.startswith(b"%PDF")

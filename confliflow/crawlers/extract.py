@@ -15,8 +15,7 @@ from confliflow.files import Place, Places, find_files, origin_of
 from confliflow.processes import exit_with
 from confliflow.progress import track
 from confliflow.settings import ExtractSettings, Source
-from confliflow.tables import check_output, table_writer
-from confliflow.tables.read import in_batches
+from confliflow.tables import check_output, in_batches, table_writer
 from confliflow.tally import Tally
 
 Row = dict[str, str | None]

@@ -28,6 +28,7 @@ MAX_WAIT_SECONDS = 300
 # After this many failures in a row, a host is left alone until the next crawl.
 MAX_FAILURES = 10
 ROBOTS_BYTES = 512 * 1024
+ROBOTS_SECONDS = 24 * 3600  # RFC 9309, section 2.4
 TRY_AGAIN = (408, 429, *range(500, 600))
 
 
@@ -74,7 +75,8 @@ class Fetcher:
     def __init__(self, download: Callable[[Request], Awaitable[Response]], delay: float) -> None:
         self._download = download
         self._hosts: defaultdict[str, Host] = defaultdict(lambda: Host(delay))
-        self._robots: dict[str, asyncio.Task[Protego]] = {}
+        self._robots: dict[tuple[str, float], asyncio.Task[Protego]] = {}
+        self._started = time.monotonic()
 
     async def get(self, url: str, max_bytes: int = MAX_PAGE_BYTES, obey: bool = True) -> Response:
         """A successful response, reached without leaving the site of `url`."""
@@ -97,9 +99,10 @@ class Fetcher:
 
     async def robots(self, url: str) -> Protego:
         address = urljoin(url, "/robots.txt")
-        if address not in self._robots:
-            self._robots[address] = asyncio.create_task(self._read_robots(address))
-        return await self._robots[address]
+        key = address, (time.monotonic() - self._started) // ROBOTS_SECONDS
+        if key not in self._robots:
+            self._robots[key] = asyncio.create_task(self._read_robots(address))
+        return await self._robots[key]
 
     async def _read_robots(self, url: str) -> Protego:
         """RFC 9309, section 2.3.1: a missing file allows all, and an unreachable one nothing."""

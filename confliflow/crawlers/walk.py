@@ -10,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 from scrapy.http import Response
 
 from confliflow.crawlers import urls
-from confliflow.crawlers.archive import MAX_PAGE_BYTES, Archive, ShardWriter, decode_page
+from confliflow.crawlers.archive import MAX_PAGE_BYTES, Archive, ShardWriter
 from confliflow.crawlers.discovery import (
     MAX_SITEMAP_BYTES,
     Link,
@@ -18,6 +18,7 @@ from confliflow.crawlers.discovery import (
     read_index,
     read_listing,
 )
+from confliflow.crawlers.markup import TOO_DEEP, decode_page, is_too_deep
 from confliflow.crawlers.politeness import CONNECTIONS_PER_HOST, Fetcher, HostDown, Refused
 from confliflow.dates import read_day
 from confliflow.settings import Source
@@ -193,6 +194,8 @@ class Walk:
             raise Refused("not a sitemap or feed")
         if content_type and not content_type.lower().startswith(("text/", "application/xhtml")):
             raise Refused("not a web page")
+        if is_too_deep(response.body):
+            raise Refused(TOO_DEEP)
         shape = urls.shape_of(response.url)
         if link.role == "article" and (shape != "listing" or response.url == link.url):
             return self._keep(link, response, content_type)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from confliflow.components import Component
 from confliflow.errors import ConfliflowError
 from confliflow.evaluation.metrics import mean
 from confliflow.files import Place, Places, find_files
-from confliflow.labels import Component, Labels, merged_components, read_labels
+from confliflow.labels import Labels, merged_components, read_labels
 from confliflow.settings import LabelSettings
 from confliflow.tables import TABLE_KINDS, check_output, texts_of, with_columns, write_table
 from confliflow.tables.columns import concat, find_column

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from confliflow.labels import Component, Thresholds
+from confliflow.components import Component, Thresholds
 
 PAPER_METRICS = ("accuracy", "precision", "recall", "f1", "match_ratio")
 STEPS = [step / 20 for step in range(1, 20)]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from confliflow.components import Component
 from confliflow.evaluation.score import align
 from confliflow.evaluation.scored import SPANS
 from confliflow.evaluation.spans import align_spans
-from confliflow.labels import Component
 from confliflow.settings import LabelSettings
 from confliflow.tables import column, read_table, texts_of
 from confliflow.tagged.read import has_token_labels

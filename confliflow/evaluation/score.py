@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from confliflow.components import Component
 from confliflow.errors import ConfliflowError
 from confliflow.evaluation.metrics import measure
 from confliflow.evaluation.spans import score_spans
 from confliflow.files import Place
-from confliflow.labels import Component, Labels, read_labels
+from confliflow.labels import Labels, read_labels
 from confliflow.progress import log
-from confliflow.settings import LabelSettings
+from confliflow.settings import LabelSettings, as_tuple
 from confliflow.tables import texts_of
 from confliflow.tagged.read import has_token_labels
 
@@ -29,7 +30,7 @@ def score(
     strict: bool = False,
 ) -> dict[str, dict[str, Any]]:
     """The metrics of each label column, and of several 0/1 columns together as `a+b`."""
-    settings = LabelSettings(tuple(columns))
+    settings = LabelSettings(columns := as_tuple(columns))
     if has_token_labels(gold, settings):
         return {next(iter(columns), "tags"): score_spans(gold, predicted, settings, strict)}
     scores = {}

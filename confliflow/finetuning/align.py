@@ -9,8 +9,9 @@ from scipy.linalg import orthogonal_procrustes
 from sklearn.preprocessing import normalize
 
 from confliflow.errors import ConfliflowError
-from confliflow.files import Place, decode
+from confliflow.files import Place
 from confliflow.tally import Tally
+from confliflow.text_files import read_text
 from confliflow.word_vectors import WordVectors
 
 NEIGHBOURS = 10
@@ -43,10 +44,7 @@ def align(source: Place, target: Place, out: Place, *, dictionary: Place | None 
 
 def read_dictionary(path: Path) -> list[tuple[str, str]]:
     """Two words on a line, apart by space, a tab, a comma, a semicolon or hunalign's @."""
-    lines = (
-        re.split(r"\s+@\s+|[\s,;]+", line.strip())
-        for line in decode(path.read_bytes()).splitlines()
-    )
+    lines = (re.split(r"\s+@\s+|[\s,;]+", line.strip()) for line in read_text(path).splitlines())
     return [(words[0], words[1]) for words in lines if len(words) == 2]
 
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from confliflow.components import Component
 from confliflow.evaluation.metrics import best_thresholds
 from confliflow.finetuning.baseline import tfidf
 from confliflow.finetuning.linear import fit_linear, logistic
-from confliflow.labels import Component, read_labels
+from confliflow.labels import read_labels
 from confliflow.settings import LabelSettings
 from confliflow.stories.overlap import overlap_groups
 from confliflow.tables import texts_of

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from confliflow.components import Component
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place
 from confliflow.finetuning.languages import within_scheme
-from confliflow.labels import Component, Labels, read_labels
+from confliflow.labels import Labels, read_labels
 from confliflow.progress import log
 from confliflow.settings import LabelSettings, TrainSettings
 from confliflow.stories.overlap import Overlap

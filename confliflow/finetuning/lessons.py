@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from confliflow.labels import Component, Labels
+from confliflow.components import Component
+from confliflow.labels import Labels
 from confliflow.modeling.coder import Coder
 from confliflow.modeling.hardware import own_share, tokens_at_once
 from confliflow.modeling.packing import by_tokens

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from confliflow.labels import Component
+from confliflow.components import Component
 
 # A probe that was fitted on few rows hedges. This undoes some of that.
 SHARPNESS = 2.0

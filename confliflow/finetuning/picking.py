@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import entr
 from sklearn.cluster import KMeans
 
-from confliflow.labels import Component
+from confliflow.components import Component
 
 # Uncertain picks come from this many times as many candidates, so that they are not all alike.
 SHORTLIST = 5

@@ -10,15 +10,23 @@ import numpy as np
 import pyarrow as pa
 
 from confliflow.articles import sample_batches
+from confliflow.components import Component
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, Places, scratch_folder
 from confliflow.finetuning.pool import unlabelled
 from confliflow.finetuning.spreading import Spread, neighbour_walk, spread
-from confliflow.labels import ORIGIN, PROPAGATED, Component, read_labels
+from confliflow.labels import ORIGIN, PROPAGATED, read_labels
 from confliflow.modeling.vectors import Embedder, centred, embed
 from confliflow.settings import MINILM, LabelSettings, PropagateSettings
-from confliflow.tables import Spool, check_output, read_tables, table_writer, texts_of, with_columns
-from confliflow.tables.read import in_batches
+from confliflow.tables import (
+    Spool,
+    check_output,
+    in_batches,
+    read_tables,
+    table_writer,
+    texts_of,
+    with_columns,
+)
 from confliflow.tally import Tally
 
 TEXTS_AT_ONCE = 32_768
@@ -44,9 +52,14 @@ def propagate(
     if not len(gold):
         raise ConfliflowError(f"{labels} has no gold row with text.")
     rejected = Counter({"not a usable gold row": len(given) - len(gold)})
-    batches = unlabelled(read_tables(corpus), gold.texts, rejected)
+    batches: Iterable[pa.Table] = unlabelled(read_tables(corpus), gold.texts, rejected)
+    if settings.max_articles:
+        drawn, rejected["over max_articles"] = sample_batches(batches, settings.max_articles)
+        batches = [drawn]
     with scratch_folder(Path(out), "pool") as folder, table_writer(out) as writer:
-        pool = _spooled(batches, settings.max_articles, Spool(folder), rejected)
+        pool = Spool(folder)
+        for batch in batches:
+            pool.add(batch)
         if not (pool.rows or rejected["already labelled"]):
             raise ConfliflowError("The corpus is empty.")
         writer.add(with_columns(gold.table, {ORIGIN: ["gold"] * len(gold)}))
@@ -62,19 +75,6 @@ def propagate(
                 propagated += len(batch) - batch[ORIGIN].null_count
     figures = {"gold": len(gold), "propagated": propagated, "not_reached": pool.rows - propagated}
     return Tally(writer.rows + rejected.total(), writer.rows, rejected, figures)
-
-
-def _spooled(
-    batches: Iterable[pa.Table], limit: int | None, pool: Spool, rejected: Counter[str]
-) -> Spool:
-    def counted(batch: pa.Table) -> pa.Table:
-        rejected["over max_articles"] += len(batch)
-        return batch
-
-    for batch in [sample_batches(map(counted, batches), limit)] if limit else batches:
-        pool.add(batch)
-    rejected["over max_articles"] -= pool.rows if limit else 0
-    return pool
 
 
 def _labelled(

@@ -25,13 +25,13 @@ from confliflow.stories.overlap import overlap_groups
 from confliflow.tables import (
     check_new,
     check_output,
+    in_batches,
     read_tables,
     texts_of,
     with_columns,
     write_table,
 )
 from confliflow.tables.columns import as_text
-from confliflow.tables.read import in_batches
 from confliflow.tally import Tally
 
 # Under this many labels, a model's doubts are noise.
@@ -114,13 +114,10 @@ def _candidates(
     settings: SampleSettings,
     rejected: Counter[str],
 ) -> pa.Table:
-    def counted(batch: pa.Table) -> pa.Table:
-        rejected["not picked"] += len(batch)
-        return batch
-
     labelled = given.where(given.is_usable_gold).texts if given else []
-    batches = map(counted, unlabelled(read_tables(corpus), labelled, rejected))
-    pool = sample_batches(batches, max(settings.candidates, settings.size))
+    batches = unlabelled(read_tables(corpus), labelled, rejected)
+    pool, left_out = sample_batches(batches, max(settings.candidates, settings.size))
+    rejected["not picked"] = len(pool) + left_out
     if coder:
         pool = pool.filter(np.array([text_key(t) not in coder.seen for t in texts_of(pool)], bool))
     if not len(pool):

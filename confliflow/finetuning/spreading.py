@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from confliflow.components import Component
 from confliflow.finetuning.linear import probe_scores
 from confliflow.finetuning.neighbours import nearest
-from confliflow.labels import Component
 
 # An edge this many times the usual distance to the nearest neighbour joins nothing.
 MAX_EDGE = 3.0

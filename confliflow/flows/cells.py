@@ -10,13 +10,11 @@ from confliflow.flows.task import stored
 from confliflow.settings import (
     BaselineKind,
     LabelSettings,
-    PretrainSettings,
     PropagateSettings,
     TrainSettings,
 )
 from confliflow.tally import Tally
 
-ENCODER = "encoder"
 # A stored encoder, or a name with the revision that it stood for.
 Encoder = Path | tuple[str, str]
 
@@ -40,11 +38,6 @@ def guard(out: Path, corpus: list[Path], labels: list[Path], columns: LabelSetti
 
     held_out = [text for path in labels for text in read_gold(path, columns).texts]
     return hold_back(corpus, held_out, out / ROWS, None)
-
-
-@stored(version=1)
-def pretrain(out: Path, corpus: Path, settings: PretrainSettings, base_revision: str) -> Tally:
-    return confliflow.pretrain(corpus, out / ENCODER, settings)
 
 
 @stored(version=1)

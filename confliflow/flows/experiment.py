@@ -14,7 +14,7 @@ from confliflow.evaluation.comparison import compare_arms
 from confliflow.evaluation.comparison_tables import tables_of, write_results
 from confliflow.evaluation.scored import read_scored
 from confliflow.experiment import Arm, Experiment, load_experiment
-from confliflow.flows import cells
+from confliflow.flows import cells, stages
 from confliflow.flows.cockpit import slug_of
 from confliflow.flows.compare import project_of
 from confliflow.flows.estimate import announce
@@ -148,7 +148,7 @@ class _Cells:
             return (arm.base, revision)
         settings = replace(self.experiment.pretrain, base=arm.base)
         call = (self._guarded(self.experiment.corpus), settings, revision)
-        return self._get(cells.pretrain, [call], cells.ENCODER)[0]
+        return self._get(stages.pretrain, [call], stages.MODEL)[0]
 
     def _guarded(self, corpus: Sequence[Path]) -> Path | None:
         labels, protocol = self.experiment.labels, self.experiment.protocol

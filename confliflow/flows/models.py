@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from confliflow import hub
 from confliflow.evaluation.gate import Marks
 from confliflow.files import scratch_folder, short_hash
 from confliflow.flows import sharded, stages
@@ -71,9 +72,12 @@ def pretrained_encoder(run: Run, task: str) -> Path | None:
     config = run.project.config
     if task != CODER and config.tasks[task][1].tagger == "bilstm":
         return None
-    if "pretrain" not in run.artifacts:
+    if "guard" not in run.artifacts:
         trainable = stages.guard(run.artifacts["corpus"][0] / ROWS, run.project.seal) / ROWS
-        stages.pretrain(trainable, config.pretrain, run.inputs.base_revision)
+        if config.pretrain.steps != 0:
+            _run(CODER, stages.pretrain, trainable, config.pretrain, run.inputs.base_revision)
+    if config.pretrain.steps == 0:
+        return hub.locate(config.pretrain.base)
     return run.artifacts["pretrain"][0] / MODEL
 
 
@@ -94,7 +98,7 @@ def face_gate(run: Run, task: str, basis: Basis) -> None:
     done = {stage: run.artifacts[name][0] for stage, name in names.items() if name in run.artifacts}
     files = {
         MODEL: done["train"] / MODEL,
-        **({"encoder": done["pretrain"] / MODEL} if has_encoder and task == CODER else {}),
+        **({"encoder": done["pretrain"] / MODEL} if "pretrain" in done and task == CODER else {}),
         **{name: done["split"] / name for name in (TRAIN, DEV, GATE, TEST)},
         **{f"{s}-{REJECTS}": done[s] / REJECTS for s in ("split", "guard") if s in done},
     }

@@ -67,7 +67,7 @@ def preflight(project: Project, until: str = STAGES[-1], trains: bool = True) ->
     columns = {task: _checked_labels(task, own, project) for task, (own, _) in config.tasks.items()}
     if config.pretrain.general:
         read_tables(config.pretrain.general)
-    if not config.pretrain.new_vocabulary:
+    if not config.pretrain.new_vocabulary and config.pretrain.steps != 0:
         hub.check_mlm_head(config.pretrain.base)
     return replace(inputs, columns=columns, base_revision=hub.revision(config.pretrain.base))
 

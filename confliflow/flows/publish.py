@@ -10,7 +10,14 @@ import pyarrow.parquet as pq
 
 from confliflow import status
 from confliflow.evaluation.findings import Champion, Findings
-from confliflow.files import FOLDER_LABEL, atomic_file, atomic_folder, digest, write_json
+from confliflow.files import (
+    FOLDER_LABEL,
+    atomic_file,
+    atomic_folder,
+    check_replaceable,
+    digest,
+    write_json,
+)
 from confliflow.flows.cockpit import show_funnel, show_scores
 from confliflow.flows.models import named
 from confliflow.flows.stages import MODEL, REJECTS, REVIEW, ROWS, SCORES
@@ -54,8 +61,11 @@ def publish(run: Run) -> None:
         _copy(scores, out / named(task, SCORES).replace(" ", "-"))
         _copy(champion / MODEL, out / (MODEL if task == CODER else task))
         show_scores(run.project, task, champion.id, json.loads(scores.read_bytes())["components"])
-    if CODER in champions:
+    if CODER in champions and (champions[CODER] / "encoder").exists():
         _copy(champions[CODER] / "encoder", out / "encoder")
+    elif (out / "encoder").exists():  # an earlier champion's
+        check_replaceable(out / "encoder")
+        shutil.rmtree(out / "encoder")
     for name, table in _counts(run).items():
         for file, source in {
             f"{name}.parquet": table,

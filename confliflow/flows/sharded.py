@@ -8,16 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 import confliflow
-from confliflow.articles import sample_rows
+from confliflow.articles import sample_batches
 from confliflow.files import scratch_folder
 from confliflow.flows.spread import map_stored
 from confliflow.flows.task import as_task, current_run, stored
 from confliflow.preprocessing.shards import write_shards
 from confliflow.settings import ExtractSettings, FilterSettings, PredictSettings, Source
 from confliflow.store import Artifact
-from confliflow.tables import read_table, read_tables, texts_of, write_table
-from confliflow.tables.columns import concat
-from confliflow.tables.read import in_batches
+from confliflow.tables import in_batches, read_table, read_tables, texts_of, write_table
 from confliflow.tally import Tally
 
 ROWS = "rows.parquet"
@@ -76,10 +74,7 @@ def code(out: Path, model: Path, rows: Path, settings: PredictSettings) -> Tally
 @stored(version=1)
 def sample(out: Path, shards: list[Path], size: int, shard_rows: int) -> Tally:
     """Its tally counts only the rows left out. The others are counted as they are coded."""
-    drawn, rows = pa.table({}), 0
-    for batch in read_tables(shards):
-        drawn, rows = sample_rows(concat([drawn, batch]), size), rows + len(batch)
-    left = rows - len(drawn)
+    drawn, left = sample_batches(read_tables(shards), size)
     figures = {"shards": write_shards([drawn], shard_rows, out)}
     return Tally(left, 0, {"over max_articles": left}, figures)
 

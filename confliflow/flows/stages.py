@@ -57,7 +57,7 @@ def guard(out: Path, corpus: Path, seal: Path) -> Tally:
     return guard(corpus, seal, out / ROWS, out / REJECTS)
 
 
-@stage(version=1)
+@stored(version=1)
 def pretrain(out: Path, corpus: Path, settings: PretrainSettings, base_revision: str) -> Tally:
     return confliflow.pretrain(corpus, out / MODEL, settings)
 

@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from confliflow.labels import Component, Thresholds
+from confliflow.components import Component, Thresholds
 from confliflow.modeling.adapters import new_adapter, pooled_states
 from confliflow.modeling.encoder import load_network
 from confliflow.modeling.evidence import evidence_columns

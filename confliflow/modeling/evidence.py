@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from confliflow.labels import Component
+from confliflow.components import Component
 from confliflow.modeling.windows import Text
 
 EVIDENCE = pa.list_(

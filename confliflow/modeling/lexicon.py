@@ -76,5 +76,7 @@ def _count(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     follows = words.text_of[1:] == words.text_of[:-1]
     pairs = (paired[:-1] * 1_000_003 + paired[1:])[follows] % (1 << KEY_BITS)
     rows = np.concatenate([words.text_of] * len(stems) + [words.text_of[1:][follows]])
-    found, counts = np.unique(rows << KEY_BITS | np.concatenate([*stems, pairs]), return_counts=True)
+    found, counts = np.unique(
+        rows << KEY_BITS | np.concatenate([*stems, pairs]), return_counts=True
+    )
     return *np.divmod(found, 1 << KEY_BITS), counts

@@ -11,8 +11,7 @@ from torch import nn
 
 from confliflow.errors import ConfliflowError
 from confliflow.files import FOLDER_LABEL, Place, atomic_folder, digest, read_versioned, short_hash
-from confliflow.tables import texts_of
-from confliflow.tables.read import in_batches
+from confliflow.tables import in_batches, texts_of
 from confliflow.words import fold
 
 FORMAT = 1

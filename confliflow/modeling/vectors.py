@@ -13,7 +13,7 @@ from confliflow.modeling.int8 import quantize
 from confliflow.modeling.packing import by_tokens, pack
 from confliflow.modeling.windows import Windows
 from confliflow.progress import track
-from confliflow.tables.read import in_batches
+from confliflow.tables import in_batches
 
 Embedder = Callable[[Sequence[str]], np.ndarray]
 LENGTH = 256

@@ -15,7 +15,7 @@ from transformers import AutoConfig, AutoTokenizer
 from confliflow import hub
 from confliflow.modeling.encoder import first_position
 from confliflow.sentences import split_sentences
-from confliflow.tables.read import in_batches
+from confliflow.tables import in_batches
 
 
 class Text(NamedTuple):

@@ -1,6 +1,5 @@
 """Plain text, MultiUN's XML and DGT's TMX: files that each hold one document."""
 
-import gzip
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 import pyarrow as pa
 from lxml import etree
 
-from confliflow.articles import article_table
+from confliflow.articles import article_table, read_article
 from confliflow.errors import ConfliflowError
-from confliflow.files import kind_of
-from confliflow.tables.read import open_text
+from confliflow.files import kind_of, open_bytes
+from confliflow.text_files import MAX_CHARACTERS
 
 DOCUMENT_KINDS = (".txt", ".xml", ".tmx")
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -20,13 +19,15 @@ XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 def read_documents(path: Path, language: str) -> Iterator[pa.Table]:
     """`language` picks the side of a translation memory."""
     if kind_of(path) == ".txt":
-        with open_text(path) as file:
-            yield article_table([{"text": file.read()}])
+        yield article_table([{"text": read_article(path)}])
         return
     parser = etree.XMLParser(resolve_entities=False, no_network=True)
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            root = etree.parse(file, parser).getroot()
+        with open_bytes(path) as file:
+            content = file.read(MAX_CHARACTERS + 1)
+        if len(content) > MAX_CHARACTERS:
+            raise ConfliflowError(f"{path} has over {MAX_CHARACTERS:,} bytes, which is the limit.")
+        root = etree.fromstring(content, parser)
     except etree.XMLSyntaxError as error:
         raise ConfliflowError(f"{path} is not well-formed XML: {error}") from None
     is_memory = root.tag == "tmx"

@@ -10,14 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from confliflow.errors import ConfliflowError
-from confliflow.files import decode
+from confliflow.files import kind_of
 from confliflow.preprocessing.inflection import forms
 from confliflow.settings import FilterSettings
+from confliflow.tables.workbooks import WORKBOOK_KINDS, read_sheets
+from confliflow.text_files import MAX_TYPED_CHARACTERS, read_text
 from confliflow.words import fold, split_words
 
 LISTS = Path(__file__).parent / "lists"
 LANGUAGES = {"default": ("es", "pt", "en"), "thesis": ("es",), "none": ()}
-IS_PATTERN = re.compile(r"^/.+/$|[\\|\[?*]")
+IS_PATTERN = re.compile(r"^~?/.+/$|[\\|\[?]")
 ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -49,17 +51,24 @@ def load_keywords(settings: FilterSettings) -> list[Keyword]:
 def _read_list(path: Path, relevant: bool, language: str | None) -> Iterator[Keyword]:
     if not path.is_file():
         raise ConfliflowError(f"{path}: no such keyword file.")
-    for number, line in enumerate(decode(path.read_bytes()).splitlines(), 1):
-        line = line.strip()
-        if line.startswith("#"):
-            continue
-        for entry in [line] if IS_PATTERN.search(line) else re.split(r"[,;\t](?!\d)", line):
-            name = entry.strip().strip('"').removeprefix("~")
-            ambiguous = entry.strip().startswith("~")
-            if IS_PATTERN.search(name):
-                yield Keyword(name, relevant, ambiguous, pattern=_compile(name, path, number))
-            elif words := tuple(forms(word, language) for word in fold(name).split()):
-                yield Keyword(name, relevant, ambiguous, words, own=language is None)
+    for number, entry in _entries(path):
+        name, ambiguous = entry.removeprefix("~"), entry.startswith("~")
+        if IS_PATTERN.search(name) or "*" in name:
+            yield Keyword(name, relevant, ambiguous, pattern=_compile(name, path, number))
+        elif words := tuple(forms(word, language) for word in fold(name).split()):
+            yield Keyword(name, relevant, ambiguous, words, own=language is None)
+
+
+def _entries(path: Path) -> Iterator[tuple[int, str]]:
+    """Each entry with its line, without the padding and the quotes that a spreadsheet adds."""
+    if kind_of(path) in WORKBOOK_KINDS:
+        rows = [row for sheet in read_sheets(path) for row in sheet]
+    else:
+        lines = (n.strip(' ,;\t"') for n in read_text(path, MAX_TYPED_CHARACTERS).split("\n"))
+        rows = [[n] if IS_PATTERN.search(n) else re.split(r"[,;\t](?!\d)", n) for n in lines]
+    for number, row in enumerate(rows, 1):
+        if row and not row[0].lstrip().startswith("#"):
+            yield from ((number, cell.strip().strip('"')) for cell in row)
 
 
 def _compile(entry: str, path: Path, number: int) -> re.Pattern[str]:

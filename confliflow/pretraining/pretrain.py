@@ -51,6 +51,8 @@ RECIPES = {
 
 def pretrain(corpus: Places, out: Place, settings: PretrainSettings = PretrainSettings()) -> Tally:
     """Go on training `settings.base` on the corpus, and save it as a transformers model."""
+    if settings.steps == 0:
+        raise ConfliflowError("steps is 0, so there is nothing to pre-train. Use the base itself.")
     out = Path(out)
     check_replaceable(out)
     read_tables(corpus)  # a missing column should not wait for a download

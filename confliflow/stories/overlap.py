@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from confliflow.stories.shingles import shingles
-from confliflow.tables.read import in_batches
+from confliflow.tables import in_batches
 
 MIN_SHARED = 0.5
 # A stock phrase turns up in any long text, so shorter texts are measured against this many

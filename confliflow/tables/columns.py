@@ -1,22 +1,36 @@
 """Finding, adding and reconciling columns."""
 
+import ast
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-# What users' files call the columns that confliflow reads.
+from confliflow.errors import ConfliflowError, suggest
+from confliflow.words import spelling_key
+
+# What users' files call the columns that confliflow reads, without their accents.
 ALIASES = {
-    "text": ("texto", "article", "body", "content", "contenido"),
+    "text": ("texto", "article", "body", "content", "contenido", "cuerpo", "conteudo"),
     "url": ("link", "enlace"),
-    "title": ("titulo", "título", "headline"),
+    "title": ("titulo", "headline", "titular", "manchete"),
     "date": ("fecha", "published", "time"),
     "news_outlet": ("outlet", "medio"),
     "language": ("idioma", "lang"),
+    "section": ("seccion", "secao"),
+    "country": ("pais",),
+    "component": ("componente",),
+    "label": ("etiqueta",),
     "aliases": ("alias",),
-    "country": ("pais", "país"),
+    "group": ("grupo",),
 }
+LONGEST_NAME = 80
+QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?""")
 
 
 def find_column(wanted: str, names: Iterable[str]) -> str | None:
@@ -24,13 +38,27 @@ def find_column(wanted: str, names: Iterable[str]) -> str | None:
     present = list(names)
     if wanted in present:
         return wanted
-    folded = {_plain(name): name for name in reversed(present)}
+    folded = {_plain(name): name for name in reversed(present) if len(name) <= LONGEST_NAME}
     spellings = (_plain(wanted), *ALIASES.get(wanted, ()))
     return next((folded[spelling] for spelling in spellings if spelling in folded), None)
 
 
+@lru_cache(20_000)
 def _plain(name: str) -> str:
-    return "_".join(name.casefold().replace("-", " ").split())
+    return "_".join(spelling_key(name).replace("-", " ").split())
+
+
+def with_names(table: pa.Table, needs: Sequence[str], path: Path) -> pa.Table:
+    """The table with the columns in `needs` under exactly those names."""
+    for wanted in needs:
+        found = find_column(wanted, table.column_names)
+        if found is None:
+            hint = suggest(wanted, table.column_names) if table.num_columns else "It is empty."
+            if max(map(len, table.column_names), default=0) > LONGEST_NAME:
+                hint = "If it has no header, name its columns by number: --text 1 --label 2 3."
+            raise ConfliflowError(f"{path} has no column {wanted!r}. {hint}")
+        table = table.rename_columns({found: wanted})
+    return table
 
 
 def column(table: pa.Table, name: str) -> list[Any]:
@@ -53,6 +81,23 @@ def as_text(value: Any) -> str | None:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def parse_list(cell: str) -> list[Any] | None:
+    """A list as JSON, Python or NumPy writes it, or None if the text is not one."""
+    readers: list[Callable[[str], Any]] = [
+        json.loads,
+        # NumPy leaves out the commas, and Python would then join the items into one.
+        lambda text: ast.literal_eval(QUOTED.sub(_comma, text)),
+    ]
+    for read in readers:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parsed if isinstance(parsed := read(cell.strip()), list) else None
+    return None
+
+
+def _comma(item: re.Match[str]) -> str:
+    return item[1] + "," * bool(item[2])
 
 
 def as_array(values: Sequence[Any]) -> pa.Array:

@@ -27,14 +27,6 @@ def rows_of(tasks: Sequence[Row]) -> list[Row]:
     return [row for row, _ in answered]
 
 
-def shortened(item: Row) -> Row:
-    """A row of the JSON-MIN export, which wraps several choices in an object."""
-    return {
-        name: cell["choices"] if isinstance(cell, dict) and cell.keys() == {"choices"} else cell
-        for name, cell in item.items()
-    }
-
-
 def _annotations(task: Row) -> Iterator[tuple[Row, dict[str, list[Any]] | None]]:
     submitted = [each for each in task.get("annotations") or () if not each.get("was_cancelled")]
     if not submitted:
@@ -45,6 +37,9 @@ def _annotations(task: Row) -> Iterator[tuple[Row, dict[str, list[Any]] | None]]
             value = result.get("value") or {}
             if "choices" in value:
                 answers.setdefault(result["from_name"], []).extend(value["choices"])
+            elif "taxonomy" in value:  # each answer is a path from the root
+                leaves = (path[-1] for path in value["taxonomy"])
+                answers.setdefault(result["from_name"], []).extend(leaves)
             elif "labels" in value:
                 answers.setdefault("spans", []).append(value)
         coder = annotation.get("completed_by")

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, atomic_file, scratch_folder
+from confliflow.tables.batches import BATCH_ROWS
 from confliflow.tables.columns import as_text, common_schema, conform
-from confliflow.tables.read import BATCH_ROWS
 
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")

@@ -7,8 +7,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 from confliflow.errors import ConfliflowError
-from confliflow.files import decode
 from confliflow.progress import log
+from confliflow.text_files import read_text
 
 # Each kind of mention: what holds it, and the way to its characters.
 MENTIONS = {
@@ -24,7 +24,7 @@ def read_ace(source: Path, kind: str = "events") -> dict[str, Any]:
     if not annotation.exists():
         raise ConfliflowError(f"{source} has no {annotation.name} beside it.")
     # ACE's offsets count every character but those of the markup, and include their end.
-    text = re.sub(r"<[^>]*>", "", decode(source.read_bytes()).replace("\r\n", "\n"))
+    text = re.sub(r"<[^>]*>", "", read_text(source))
     try:
         root = ElementTree.parse(annotation)
     except ElementTree.ParseError as error:

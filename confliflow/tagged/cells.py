@@ -1,28 +1,22 @@
 """The cell of one row's token labels: a list of tags, or of spans."""
 
-import ast
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 from confliflow.errors import ConfliflowError
+from confliflow.tables.columns import parse_list
 from confliflow.tagged.conll import PLAIN_TAG
 from confliflow.tagged.sentence import Sentence, to_characters
 from confliflow.tagged.tags import Span, UnknownTag, lenient_spans, parse
 
 
 def as_list(cell: Any, where: str) -> list[Any] | None:
-    if isinstance(cell, str):
-        for read in (json.loads, ast.literal_eval):  # pandas writes lists as Python does
-            with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
-                cell = read(cell)
-                break
-    if cell is not None and not isinstance(cell, list):
+    parsed = parse_list(cell) if isinstance(cell, str) else cell
+    if cell is not None and not isinstance(parsed, list):
         raise ConfliflowError(f"{where}: {str(cell)[:60]!r} is not a list.")
-    return cell
+    return parsed
 
 
 def are_spans(cell: list[Any] | None) -> bool:

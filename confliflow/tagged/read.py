@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from confliflow.articles import read_article
 from confliflow.errors import ConfliflowError
-from confliflow.files import Place, Places, decode, find_files, kind_of, visible_files
+from confliflow.files import Place, Places, find_files, kind_of, visible_files
 from confliflow.settings import LabelSettings
 from confliflow.tables import TABLE_KINDS, column, find_column, read_batches, texts_of, with_columns
 from confliflow.tagged.ace import MENTIONS, read_ace
@@ -28,7 +29,7 @@ def has_token_labels(place: Place, settings: LabelSettings = LabelSettings()) ->
         return any(kind_of(file) in TOKEN_KINDS for file in files)
     try:
         return _label_column(next(read_batches(first, ())), settings) is not None
-    except ConfliflowError:  # such as a title above the header, which token labels never have
+    except ConfliflowError:  # such as a missing header, which the reader of labels explains
         return False
 
 
@@ -74,10 +75,10 @@ def read_sentences(places: Places, settings: LabelSettings) -> list[Sentence | N
     counts: dict[Path, int] = {}
     names: dict[Path, str | None] = {}
     for path, batch in token_batches(places, settings):
-        is_own = kind_of(path) == ".sgm" or is_conll(path)
-        wanted = LabelSettings() if is_own else settings
-        name = names[path] = names.get(path) or _label_column(batch, wanted)
-        if name is None:
+        if path not in names:
+            is_own = kind_of(path) == ".sgm" or is_conll(path)
+            names[path] = _label_column(batch, LabelSettings() if is_own else settings)
+        if (name := names[path]) is None:
             raise ConfliflowError(f"{path} has no token labels: no tags, and no spans.")
         parts = sentences_of(batch, settings.text), column(batch, name), column(batch, LINE)
         for sentence, cell, line in zip(*parts, strict=True):
@@ -102,14 +103,14 @@ def _batches(path: Path, settings: LabelSettings) -> Iterator[pa.Table]:
     elif is_conll(path):
         yield read_conll(path, None if settings.text == "text" else settings.text, label)
     elif kind_of(path) == ".txt":
-        yield pa.table({"origin": [str(path)], settings.text: [decode(path.read_bytes())]})
+        yield pa.table({"origin": [str(path)], settings.text: [read_article(path)]})
     else:
         for batch in read_batches(path, _key_column(path, settings)):
             yield _with_tokens(batch, settings)
 
 
 def _key_column(path: Path, settings: LabelSettings) -> list[str]:
-    """The column by which to find the header, which may stand under a title."""
+    """The one column that the rows cannot do without."""
     for name in ("tokens", settings.text, *(settings.columns or ["tags"])):
         with suppress(ConfliflowError):
             next(read_batches(path, [name]))

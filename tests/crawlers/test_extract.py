@@ -2,6 +2,7 @@ import gzip
 import io
 
 import pytest
+from warcio import StatusAndHeaders, WARCWriter
 
 from confliflow import extract
 from confliflow.crawlers.archive import Page
@@ -161,6 +162,41 @@ def test_newspaper3k_is_told_the_language():
         prose(1)
         in read(page(body=[prose(1), prose(2)]), settings=ExtractSettings("newspaper3k"))["text"]
     )
+
+
+def test_each_kind_of_warc_record_is_read_or_accounted_for(tmp_path):
+    body, ok = (
+        page().encode(),
+        StatusAndHeaders("200 OK", [("Content-Type", "text/html")], "HTTP/1.1"),
+    )
+    with (tmp_path / "a.warc").open("wb") as file:
+        writer = WARCWriter(file, gzip=False)
+
+        def write(url, kind, **more):
+            writer.write_record(
+                writer.create_warc_record(url, kind, io.BytesIO(body), len(body), **more)
+            )
+
+        write("http://a.test/1", "response", http_headers=ok)
+        write("http://a.test/2", "resource", warc_content_type="text/html")
+        write(
+            "http://a.test/3",
+            "response",
+            http_headers=ok,
+            warc_headers_dict={"WARC-Truncated": "length"},
+        )
+        write("metadata://a.test/log", "resource", warc_content_type="text/plain")
+        writer.write_record(
+            writer.create_revisit_record(
+                "http://a.test/1", "sha1:A", "http://a.test/1", "2024-01-01T00:00:00Z", ok
+            )
+        )
+    tally = extract(tmp_path / "a.warc", tmp_path / "out.csv")
+    assert [row["url"][-1] for row in load(tmp_path / "out.csv")] == ["1", "2"]
+    assert tally.rejected == {
+        "cut short in the archive": 1,
+        "unchanged since an earlier capture": 1,
+    }
 
 
 def test_the_text_of_a_pdf():

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from confliflow import ConfliflowError, draft_codebook, sample
+from confliflow.components import Component
 from confliflow.demo.writer import labelled_briefs
 from confliflow.finetuning.picking import diverse, doubt_of, uncertain
-from confliflow.labels import Component, read_labels
+from confliflow.labels import read_labels
 from confliflow.settings import LabelSettings, SampleSettings
 from tests.kit import load, prose, save
 

@@ -2,10 +2,10 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from confliflow import propagate
+from confliflow.components import Component
 from confliflow.demo.writer import labelled_briefs
 from confliflow.finetuning.neighbours import nearest
 from confliflow.finetuning.spreading import agreement, neighbour_walk, spread
-from confliflow.labels import Component
 from confliflow.settings import PropagateSettings
 from tests.kit import load, save
 

@@ -1,8 +1,10 @@
 import json
+import shutil
 import unicodedata
 
 import numpy as np
 import pytest
+from transformers import AutoTokenizer
 
 from confliflow import ConfliflowError, Tagger, align, predict, score, train
 from confliflow.finetuning.align import translate
@@ -90,6 +92,27 @@ def test_raw_text_gives_spans_with_exact_offsets(tagger):
     ] == ("San  Salvador", "LOC")
     assert all(text[span["start"] : span["end"]] == span["text"] for span in row["spans"])
     assert blank["spans"] is missing["spans"] is None
+
+
+def test_an_uncased_model_gives_a_span_as_it_was_written(tiny, tmp_path):
+    uncased = AutoTokenizer.from_pretrained(tiny, do_lower_case=True, strip_accents=True)
+    assert uncased.tokenize("Peña") == uncased.tokenize("pena")
+    uncased.save_pretrained(shutil.copytree(tiny, tmp_path / "uncased"))
+    rows = [
+        row | {"tokens": [token.replace("Natal", "Peña") for token in row["tokens"]]}
+        for row in tagged_rows(120)
+    ]
+    settings = TrainSettings(epochs=6, learning_rate=2e-3)
+    train(
+        save(tmp_path / "l.jsonl", rows),
+        tmp_path / "m",
+        settings=settings,
+        base=tmp_path / "uncased",
+    )
+    (row,) = Tagger.load(tmp_path / "m").code(
+        ["agua calle campo casa kidnapped en Peña noche mesa"]
+    )
+    assert row["spans"][-1]["text"] == "Peña"
 
 
 def test_articles_come_as_text_files_or_untidy_sheets(tagger, tmp_path):

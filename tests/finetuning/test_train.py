@@ -1,6 +1,7 @@
 import json
 import random
 import signal
+import unicodedata
 from dataclasses import replace
 
 import pytest
@@ -296,6 +297,12 @@ def test_a_text_gets_the_same_scores_alone_among_others_and_in_a_new_process(mod
         (alone,) = coder.code([row["text"]])
         assert alone["what"] == among["what"]
         assert alone["what_scores"] == pytest.approx(among["what_scores"], abs=0.01)
+
+
+def test_composed_and_decomposed_accents_get_the_same_scores(model):
+    text = examples(1, 7)[0]["text"] + " Bogotá, región."
+    composed, decomposed = Coder.load(model).code([text, unicodedata.normalize("NFD", text)])
+    assert composed["what_scores"] == pytest.approx(decomposed["what_scores"], abs=0.002)
 
 
 def test_a_model_is_safetensors_and_json_with_a_version(model, tmp_path):

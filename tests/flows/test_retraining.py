@@ -8,7 +8,7 @@ from confliflow.demo.writer import labelled_briefs
 from confliflow.garbage import collect_garbage
 from confliflow.project import load_project
 from confliflow.status import status
-from tests.kit import Webhook, command, load, save
+from tests.kit import Webhook, build_encoder, command, load, save
 
 pytestmark = pytest.mark.usefixtures("prefect")
 
@@ -99,6 +99,18 @@ def test_broken_labels_stop_retraining_but_not_coding(make_project):
     with pytest.raises(ConfliflowError, match="stray quotation mark"):
         run(project, flow="retrain")
     assert run(project, flow="daily").tally("coded").rows_out > 40
+
+
+def test_a_project_may_leave_out_pretraining(make_project, prefect, tiny, tmp_path):
+    project = make_project()
+    run(project)
+    settings = (project / "confliflow.toml").read_text().replace("steps = 3", "steps = 0")
+    headless = build_encoder("bert", tmp_path / "headless", head=False)
+    (project / "confliflow.toml").write_text(settings.replace(tiny, headless))
+    assert "pretrain" not in run(project).artifacts
+    assert command("promote", project).returncode == 0
+    assert not (project / "output/encoder").exists()
+    assert "We fine-tuned headless" in (project / "output/report.html").read_text()
 
 
 def test_max_articles_is_a_sample_of_the_whole_corpus(make_project):

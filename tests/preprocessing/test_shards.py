@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from confliflow import clean
 from confliflow.preprocessing.shards import write_shards
-from confliflow.tables.read import in_batches
+from confliflow.tables import in_batches
 from tests.kit import load, prose, save
 
 

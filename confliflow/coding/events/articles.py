@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -55,7 +54,7 @@ class Article:
 
 def read_articles(path: Path, settings: EventSettings) -> Iterator[Article]:
     named = [name for name in (settings.who, settings.where, *settings.what) if name]
-    first = next(read_batches(path, [*named, *{settings.text} - {"text"}] or _likely_header(path)))
+    first = next(read_batches(path, [*named, *{settings.text} - {"text"}]))
     roles = {
         "who": [settings.who or "who"],
         "what": list(settings.what) or _action_columns(first, path),
@@ -113,15 +112,6 @@ def read_articles(path: Path, settings: EventSettings) -> Iterator[Article]:
                 is_classified=bool(roles["what"]),
             )
             row += 1
-
-
-def _likely_header(path: Path) -> list[str]:
-    """A needed column lets the reader skip the title rows of a spreadsheet."""
-    for name in ("text", "what", "date"):
-        with suppress(ConfliflowError):
-            next(read_batches(path, [name]))
-            return [name]
-    return ["text"]
 
 
 def _action_columns(first: pa.Table, path: Path) -> list[str]:

@@ -17,8 +17,7 @@ from confliflow.coding.schemas import EVENTS, schema_of
 from confliflow.event_settings import EventSettings
 from confliflow.files import Place, Places, find_files
 from confliflow.progress import track
-from confliflow.tables import TABLE_KINDS, check_output, table_writer
-from confliflow.tables.read import in_batches
+from confliflow.tables import TABLE_KINDS, check_output, in_batches, table_writer
 from confliflow.tally import Tally
 
 T = TypeVar("T")

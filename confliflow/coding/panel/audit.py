@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.stats import rankdata
 
 from confliflow.coding.columns import is_true
 from confliflow.coding.panel.sample import KEYS, PROBABILITY, ROW
@@ -118,6 +117,8 @@ def _chances(table: pa.Table, coded_names: list[str], path: Path) -> np.ndarray 
 
 def check_random(audit: Audit, scores: pa.ChunkedArray) -> None:
     """Refuse rows that were picked for their uncertainty, even if the file does not say so."""
+    from scipy.stats import rankdata  # half a second to import
+
     others = np.random.default_rng(0).permutation(len(scores))[:3000]
     try:
         best, doubt = np.array(

@@ -15,6 +15,7 @@ from confliflow.coding.columns import (
 )
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place
+from confliflow.settings import as_tuple
 from confliflow.tables import check_new, find_column, read_batches, table_writer
 from confliflow.tables.columns import concat
 from confliflow.tally import Tally
@@ -33,7 +34,7 @@ def draw_audit(
     Rows that were given a rare label are drawn more often, since they are where false alarms
     show. Every row has some chance, except those that the model was trained on.
     """
-    path = one_table(coded)
+    path, labels = one_table(coded), as_tuple(labels)
     check_new(out)
     if size < 1:
         raise ConfliflowError(f"size is {size}, but must be at least 1.")

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from confliflow.coding.columns import LabelColumn, read_label_column, spelling_key
+from confliflow.coding.columns import LabelColumn, read_label_column
 from confliflow.coding.panel.audit import PROBABILITIES, WEIGHTS, Audit
 from confliflow.coding.panel.sample import KEYS, ROW
 from confliflow.errors import ConfliflowError, suggest
 from confliflow.progress import log
 from confliflow.tables import find_column
+from confliflow.words import spelling_key
 
 NO_LABEL = ("none", "ninguno", "ninguna", "nenhum", "nenhuma")
 TRUE = ("true", "truth", "gold", "actual")
