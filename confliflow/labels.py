@@ -118,7 +118,7 @@ def read_labels(
         else:
             labels, values = _named(cells, kind, known[name].labels if like else (), path, name)
             if text and not labels:
-                raise ConfliflowError(f"{path}: the column {name!r} holds no label.")
+                raise ConfliflowError(f"{path}: the column {name!r} holds no label. Fill it in.")
             components.append(Component(name, kind, labels))
         table = with_columns(table, {name: values})
     if flags:

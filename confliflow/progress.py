@@ -27,6 +27,9 @@ def show_log() -> None:
         log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     log.propagate = False
+    # Prefect would print each state change, and a traceback for each of our errors.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "confliflow")
 
 
 if "ipykernel" in sys.modules:  # or a notebook would train for an hour in silence

@@ -1,7 +1,6 @@
 """The `confliflow` command. Each subcommand imports its stage only when it runs."""
 
 import logging
-import os
 import sys
 
 import typer
@@ -32,7 +31,7 @@ def options(version: bool = typer.Option(False, "--version", help="Show the vers
         raise typer.Exit
 
 
-def _repeat_list_options(arguments: list[str]) -> list[str]:
+def repeat_list_options(arguments: list[str]) -> list[str]:
     """Turn `--corpus a b`, as a shell pattern gives it, into `--corpus a --corpus b`."""
     repeated: list[str] = []
     for argument in arguments:
@@ -48,10 +47,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.captureWarnings(True)
     logging.getLogger("py.warnings").disabled = True
-    # Prefect would print each state change, and a traceback for each of our errors.
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "confliflow")
     try:
-        app(_repeat_list_options(sys.argv[1:]), prog_name="confliflow")
+        app(repeat_list_options(sys.argv[1:]), prog_name="confliflow")
     except (ConfliflowError, OSError) as error:
         sys.exit(f"error: {explain(error)}")

@@ -79,7 +79,7 @@ def clean(
     date_order: Annotated[DateOrder | None, Option(help="How to read 03/04/2024.")] = None,
     language: Annotated[str, Option(help="The side of a TMX file.")] = CleanSettings.language,
 ) -> None:
-    """Tidy text, drop exact copies, and group near-copies into stories."""
+    """Tidy text, drop exact copies, and group near-copies."""
     settings = CleanSettings(text, date_order, language)
     log.info("%s", confliflow.clean(articles, out, settings, rejects=rejects))
 
@@ -115,7 +115,7 @@ def tune_filter(
     relevant: KeywordFile = None,
     irrelevant: KeywordFile = None,
 ) -> None:
-    """Choose the filter's thresholds on a labelled sample, and print them for the project file."""
+    """Choose the filter's thresholds on a labelled sample."""
     settings = FilterSettings(keywords, relevant, irrelevant)
     best = confliflow.tune_filter(sample, label, settings, keep=keep, text=text)
     print(f"# Keeps {best.kept:.1%} of the relevant rows, drops {best.dropped:.1%} of the rest")

@@ -37,7 +37,7 @@ def events(
     ] = None,
     date_order: Order = None,
 ) -> None:
-    """Find who did what, where and when, and merge the reports of one event."""
+    """Find who did what, where and when. Reports of one event are merged."""
     from confliflow.coding.events.ids import holds_events
 
     settings = EventSettings(who, tuple(what or ()), where, text, date_order)
@@ -114,7 +114,7 @@ def release(
         bool, Option("--with-text", help="Include passages, which belong to the outlets.")
     ] = False,
 ) -> None:
-    """Freeze events and panel as CSV, Parquet and Stata, with a codebook and checksums."""
+    """Freeze events and panel for publication. They come with a codebook and checksums."""
     from confliflow.coding.release.release import latest_release, parts_in
 
     named = {"events": events, "panel": panel, "totals": totals, "coverage": coverage}

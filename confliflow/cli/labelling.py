@@ -39,7 +39,7 @@ def sample(
     ] = False,
     seed: int = 0,
 ) -> None:
-    """Pick what to label next: diverse stories at first, then uncertain ones."""
+    """Pick what to label next. Stories are diverse at first, then uncertain."""
     if audit:
         if labels or model or len(corpus) > 1:
             raise ConfliflowError("An audit takes one coded table, and no --labels or --model.")

@@ -101,7 +101,7 @@ def propagate(
     min_confidence: float = PropagateSettings.min_confidence,
     max_articles: MaxArticles = None,
 ) -> None:
-    """Spread labels to unlabelled articles, and write both kinds for `train`."""
+    """Spread labels to unlabelled articles. Both kinds are written, for `train`."""
     columns = LabelSettings(tuple(label or ()), text, codebook)
     settings = PropagateSettings(neighbours, min_confidence, max_articles)
     tally = confliflow.propagate(labels, corpus, out, columns, settings, base=base)
@@ -185,7 +185,7 @@ def baseline(
     base: Base = MINILM,
     keep_copies: KeepCopies = False,
 ) -> None:
-    """Code rows in a simple way, to see what fine-tuning has to beat."""
+    """Code rows in a simple way that fine-tuning has to beat."""
     columns = LabelSettings(tuple(label or ()), text, codebook)
     tally = confliflow.baseline(
         labels, rows, out, columns, kind, TrainSettings(keep_copies=keep_copies), dev=dev, base=base
@@ -200,7 +200,7 @@ def align(
     out: Annotated[Path, Option("--out", "-o", help="The .vec file to write.")],
     dictionary: Annotated[Path | None, Option(help="Pairs of words. Default: equal ones.")] = None,
 ) -> None:
-    """Rotate one language's word vectors into another's space, for the Bi-LSTM tagger."""
+    """Align two languages' word vectors, for the Bi-LSTM tagger."""
     tally = confliflow.align(source, target, out, dictionary=dictionary)
     log.info("Aligned %d words, starting from %d pairs", tally.rows_out, tally.figures["pairs"])
 

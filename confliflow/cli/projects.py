@@ -29,7 +29,7 @@ def demo(
     folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("confliflow-demo"),
     base: Annotated[str, Option(metavar="MODEL", help="The encoder to start from.")] = DISTILMBERT,
 ) -> None:
-    """Run the whole pipeline on a synthetic news site, served on loopback."""
+    """Run the whole pipeline on a synthetic news site. It is served on loopback."""
     from confliflow.demo.project import run_demo
 
     show_outputs(run_demo(folder, base))
@@ -44,7 +44,7 @@ def run(
     ] = "full",
     force: Annotated[bool, Option("--force", help="Train even with no reason to.")] = False,
 ) -> None:
-    """Run the pipeline as a Prefect flow, building only what has changed."""
+    """Run the pipeline, building only what has changed."""
     show_outputs(confliflow.run(project, until, flow, **({"force": True} if force else {})))
 
 
@@ -53,7 +53,7 @@ def serve(
     project: ProjectFolder = Path(),
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="On 127.0.0.1.")] = 4200,
 ) -> None:
-    """Run the project on its schedules, with the Prefect UI, until stopped."""
+    """Run the project on its schedules, with the Prefect UI."""
     confliflow.serve(project, port)
 
 

@@ -41,7 +41,7 @@ def check(
     date_selector: Selector = None,
     text_selector: Selector = None,
 ) -> None:
-    """Check that a source can be crawled, and show five of its articles."""
+    """Try a source, and show five of its articles."""
     from confliflow.crawlers.preview import preview
 
     selectors = Selectors(title_selector, date_selector, text_selector)

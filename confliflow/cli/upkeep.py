@@ -25,7 +25,7 @@ def status(
     project: ProjectFolder = Path(),
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show the champion, the last runs, and anything that needs a look."""
+    """Show the champion, the last runs, and any problems."""
     from confliflow.project import load_project
     from confliflow.status import describe, status
 
@@ -58,7 +58,7 @@ def gc(
     project: ProjectFolder = Path(),
     dry_run: Annotated[bool, Option("--dry-run", help="Only say how much would go.")] = False,
 ) -> None:
-    """Remove results that no flow uses any more, and refused models but the last."""
+    """Free disk space. Removes results that no flow uses, and refused models but the last."""
     from confliflow.garbage import collect_garbage
     from confliflow.project import load_project
 

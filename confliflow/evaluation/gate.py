@@ -67,14 +67,12 @@ def judge(
 ) -> Verdict:
     """`settled` marks the stories that had their present labels when the champion was trained."""
     gains = challenger.stories - champion.stories
-    if len(gains) < settings.min_stories:
-        return Verdict(
-            False, f"the gate split has {len(gains)} stories, and needs {settings.min_stories}"
-        )
     old, new = float(champion.stories.mean()), float(challenger.stories.mean())
+    scores = f"{new:.3f} against {old:.3f} on {len(gains)} stories"
+    if len(gains) < settings.min_stories:
+        return Verdict(False, f"it scores {scores}, and needs {settings.min_stories} for a test")
     p, needed = p_value(gains), level(earlier_tests, settings.yearly_risk)
     figures = {"stories": len(gains), "champion": old, "challenger": new, "p": p, "level": needed}
-    scores = f"{new:.3f} against {old:.3f} on {len(gains)} stories"
     for label, before in champion.labels.items():
         after = challenger.labels.get(label, 0.0)
         if before >= MIN_F1 and after < COLLAPSE * before:

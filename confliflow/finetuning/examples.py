@@ -10,7 +10,7 @@ from confliflow.components import Component
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place
 from confliflow.finetuning.languages import within_scheme
-from confliflow.labels import Labels, read_labels
+from confliflow.labels import ORIGIN, Labels, read_labels
 from confliflow.progress import log
 from confliflow.settings import LabelSettings, TrainSettings
 from confliflow.stories.overlap import Overlap
@@ -121,4 +121,7 @@ def _hold_out(
 
 def _faults(rows: Labels, settings: TrainSettings, source: Place) -> list[str | None]:
     languages = texts_of(rows.table, find_column("language", rows.table.column_names) or "language")
-    return within_scheme(rows.faults(), languages, settings, source)
+    faults = rows.faults()
+    if ORIGIN in rows.table.column_names:  # `propagate` keeps the stories that no label reached
+        faults = ["not reached by propagation" if f == "not coded" else f for f in faults]
+    return within_scheme(faults, languages, settings, source)

@@ -30,6 +30,7 @@ from confliflow.tally import Tally
 
 REPORT = "report.html"
 CODED = "coded.csv"
+DROPPED = "rejects.csv"
 CORPUS_STAGES = ("extract", "clean", "filter")
 CODING_STAGES = ("predict", "tagger predict", "events", "panel")
 REJECT_COLUMNS = (
@@ -52,6 +53,8 @@ def publish(run: Run) -> None:
     if "corpus" in done:
         _copy(done["corpus"][0] / ROWS, out / "corpus.parquet")
     if "coded" not in done:
+        if not run.project.champions():  # or the list must stay that of the coded table
+            _write_rejects(out / DROPPED, _corpus_rejects(run))
         return
     champions = run.project.champions()
     (report,) = as_task("report", lambda: [_report_of(run, champions)])
@@ -73,7 +76,7 @@ def publish(run: Run) -> None:
         }.items():
             # What an earlier model counted must not lie beside this one's table.
             _copy(source, out / file) if table else (out / file).unlink(missing_ok=True)
-    for name in (CODED, "rejects.csv", REPORT):
+    for name in (CODED, DROPPED, REPORT):
         _copy(report / name, out / name)
     first = next(iter(champions.values()))
     about = {"model": first.id, "rows": run.tally("coded").rows_out, "time": now()}
@@ -103,10 +106,9 @@ def _report_of(run: Run, models: Mapping[str, Model]) -> Artifact:
         )
         for task, model in models.items()
     ]
+    rejects = _corpus_rejects(run)
     # A crawl's own counts change with every run, and would rebuild the report for nothing.
-    stages = [name for name in CORPUS_STAGES if name in done]
-    rejects = {name: [artifact / REJECTS for artifact in done[name]] for name in stages}
-    tallies, counts = {name: run.tally(name) for name in stages}, _counts(run)
+    tallies, counts = {name: run.tally(name) for name in rejects}, _counts(run)
     for champion in champions:
         for stage, tally in champion.tallies.items():
             if stage in ("guard", "pretrain") and tallies.get(stage) == tally:
@@ -142,15 +144,24 @@ def report(
             with table_writer(out / f"{name}.csv") as writer:
                 for batch in read_batches(path, ()):
                     writer.add(batch)
-    with table_writer(out / "rejects.csv") as dropped:
+    _write_rejects(out / DROPPED, rejects)
+    write_report(out / REPORT, findings)
+    return Tally(*[pq.read_metadata(findings.coded).num_rows] * 2)
+
+
+def _corpus_rejects(run: Run) -> dict[str, list[Path]]:
+    done = [name for name in CORPUS_STAGES if name in run.artifacts]
+    return {name: [artifact / REJECTS for artifact in run.artifacts[name]] for name in done}
+
+
+def _write_rejects(out: Path, rejects: dict[str, list[Path]]) -> None:
+    with table_writer(out) as dropped:
         for stage, paths in rejects.items():
             for batch in (batch for path in paths for batch in read_batches(path)):
                 batch = batch.select(
                     [name for name in REJECT_COLUMNS if name in batch.column_names]
                 )
                 dropped.add(batch.add_column(0, "stage", [[stage] * len(batch)]))
-    write_report(out / REPORT, findings)
-    return Tally(*[pq.read_metadata(findings.coded).num_rows] * 2)
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -8,8 +8,10 @@ import secrets
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.request import getproxies
@@ -26,9 +28,9 @@ def password_in(home: Path) -> str:
     """Made once, so that a browser stays signed in over restarts. Only its owner can read it."""
     path = home / PASSWORD
     if not path.exists():
-        with atomic_file(path) as partial:
-            partial.touch(0o600)
-            partial.write_text(f"confliflow:{secrets.token_urlsafe()}\n")
+        with atomic_file(path) as new:
+            new.touch(0o600)
+            new.write_text(f"confliflow:{secrets.token_urlsafe()}\n")
     return path.read_text().strip()
 
 
@@ -136,8 +138,14 @@ def _connected(url: str, home: Path) -> Iterator[None]:
         try:
             yield
         finally:
-            APILogWorker.drain_all(timeout=10)
-            EventsWorker.drain_all(timeout=10)
+            for worker in (APILogWorker, EventsWorker):
+                off_the_loop(partial(worker.drain_all, timeout=10))
+
+
+def off_the_loop(work: Callable[[], object]) -> None:
+    """A notebook's thread has a running event loop, in which nothing can be waited for."""
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(work).result()
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from confliflow.errors import ConfliflowError
 from confliflow.flows.cockpit import showing_progress
+from confliflow.flows.server import off_the_loop
 from confliflow.flows.task import Run, Stored, current_run, plain_task
 from confliflow.progress import log, track
 from confliflow.store import Artifact
@@ -67,7 +68,7 @@ def connected(address: str) -> Iterator["DaskTaskRunner | None"]:
     from prefect_dask import DaskTaskRunner
 
     try:
-        asyncio.run(_greet(address))
+        off_the_loop(lambda: asyncio.run(_greet(address)))
     except (OSError, ValueError):
         raise ConfliflowError(
             f"No Dask scheduler answers at {address}. Start it, or remove compute.dask."

@@ -42,6 +42,9 @@ class Run:
     cluster: "DaskTaskRunner | None" = None
     artifacts: dict[str, list[Artifact]] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        return f"<{self.outcome.flow} run of {self.project.folder}: {', '.join(self.artifacts)}>"
+
     def tally(self, stage: str) -> Tally:
         return Tally.combined([artifact.tally for artifact in self.artifacts[stage]])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -106,7 +107,10 @@ class Tagger(Trained):
         sentences = sentences_of(rows)
         prepared = self.prepare(sentences)
         found = self.decode(self.emissions(prepared), self.heads.eagerness.item())
-        return span_columns(rows, sentences, [row.units for row in prepared], found)
+        units = [row.units for row in prepared]
+        return span_columns(
+            rows, sentences, units, list(map(_within_lines, found, sentences, units))
+        )
 
     def inherit(self, earlier: "Tagger") -> None:
         """Take over the weights of a tagger whose types are the first of this one's."""
@@ -137,6 +141,17 @@ class Tagger(Trained):
         tagger = cls(reader, label["types"], label["form"])
         tagger.heads.load_state_dict(load_file(folder / HEADS_FILE))
         return tagger
+
+
+def _within_lines(spans: list[Span], row: Sentence, units: Sequence[Range]) -> list[Span]:
+    """A headline has no full stop, and its last name must not run on into the first paragraph."""
+    parts = []
+    for start, end, label in spans:
+        breaks = [
+            n for n in range(start + 1, end) if "\n" in row.text[units[n - 1][1] : units[n][0]]
+        ]
+        parts += [Span(a, b, label) for a, b in pairwise([start, *breaks, end])]
+    return spans if row.tokens else parts
 
 
 def _words(row: Sentence, ranges: list[Range]) -> Words:

@@ -7,9 +7,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from scrapy.resolver import dnscache
+from scrapy.settings import default_settings
 
 from confliflow import crawl
-from confliflow.crawlers.spider import PublicResolver
+from confliflow.crawlers.spider import SETTINGS, PublicResolver
 from confliflow.settings import CrawlSettings
 from tests.kit import Site, feed
 
@@ -43,6 +44,10 @@ def test_a_named_host_is_reached_through_the_resolver(site, tmp_path):
         f"http://localhost:{site.server_port}/rss", tmp_path / "out.csv", CrawlSettings(delay=0)
     )
     assert tally.rows_out == 1
+
+
+def test_scrapy_knows_every_setting_that_we_give_it():
+    assert SETTINGS.keys() | {"TWISTED_DNS_RESOLVER"} <= vars(default_settings).keys()
 
 
 def test_a_certificate_is_verified(tmp_path, monkeypatch):

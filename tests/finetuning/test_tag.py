@@ -94,6 +94,13 @@ def test_raw_text_gives_spans_with_exact_offsets(tagger):
     assert blank["spans"] is missing["spans"] is None
 
 
+def test_a_span_does_not_run_into_the_next_paragraph(tagger):
+    text = "agua calle campo casa kidnapped en San{}Salvador noche mesa"
+    joined, parted = Tagger.load(tagger).code([text.format(" "), text.format("\n")])
+    assert joined["spans"][-1]["text"] == "San Salvador"
+    assert [span["text"] for span in parted["spans"][-2:]] == ["San", "Salvador"]
+
+
 def test_an_uncased_model_gives_a_span_as_it_was_written(tiny, tmp_path):
     uncased = AutoTokenizer.from_pretrained(tiny, do_lower_case=True, strip_accents=True)
     assert uncased.tokenize("Peña") == uncased.tokenize("pena")

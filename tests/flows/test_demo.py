@@ -1,10 +1,13 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 
+import confliflow
 from tests.kit import command, still_running
 
 # Every Python process of the run records its sockets, and refuses any that is not on loopback.
@@ -72,6 +75,16 @@ def test_the_embedded_server_dies_with_a_killed_run(make_project):
         children = psutil.Process(running.pid).children()
         running.kill()
     assert children and not still_running(children)
+
+
+def test_prefect_knows_every_setting_that_we_give_it():
+    from prefect.settings import Settings
+    from prefect.settings.legacy import _get_valid_setting_names
+
+    source = "".join(path.read_text() for path in Path(confliflow.__file__).parent.rglob("*.py"))
+    # Prefect reads PREFECT_LOGGING_HANDLERS_* against its logging file, and not as settings.
+    ours = set(re.findall(r"PREFECT_(?!LOGGING_HANDLERS)\w+", source))
+    assert ours and not ours - _get_valid_setting_names(Settings)
 
 
 def test_the_demo_leaves_another_project_alone(make_project):
