@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import transformers
 
 import confliflow as cf
@@ -30,6 +31,11 @@ RULES = {
     "where": {"Mexico": "méxic", "Honduras": "hondur"},
 }
 PROJECT = 'files = "in/*"\n[labels]\nfile = "../labels.csv"\n[pretrain]\nbase = "../base"\nsteps = 2\n[train]\nepochs = 1\n'
+# A child of this large process would report our peak memory as its own.
+MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1e6)"""
 ONCE, QUICK = cf.TrainSettings(epochs=1), cf.CrawlSettings(delay=0)
 # The command, and the same work from Python. `new` gives a name that is not in use.
 WORK = {
@@ -93,7 +99,13 @@ WORK = {
 
 
 def prepare(rows: list[dict], site: Site) -> None:
-    config = transformers.BertConfig(119_547, 32, 1, 1, 32)
+    config = transformers.BertConfig(
+        vocab_size=119_547,
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        intermediate_size=32,
+    )
     transformers.BertForMaskedLM(config).save_pretrained("base")
     transformers.AutoTokenizer.from_pretrained(hub.locate(DISTILMBERT)).save_pretrained("base")
     truth = [
@@ -128,21 +140,18 @@ def prepare(rows: list[dict], site: Site) -> None:
     site.pages["/sitemap.xml"] = sitemap([site.url + path for path in site.pages])
 
 
-def of_command(line: str) -> tuple[float, float]:
-    child = subprocess.Popen(
-        [sys.executable, "-m", "confliflow", *line.split()],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    said = child.stderr.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    assert not status, said
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
+def of_command(line: str) -> list[float]:
+    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "confliflow", *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert not done.returncode, done.stderr
+    return list(map(float, done.stdout.splitlines()[-1].split()))
 
 
 def cpu_seconds() -> float:
-    return sum(os.times()[:4])
+    """With the workers that outlive a call."""
+    return sum(os.times()[:4]) + sum(
+        sum(child.cpu_times()[:2]) for child in psutil.Process().children()
+    )
 
 
 def main() -> None:

@@ -1,14 +1,14 @@
 """The baselines that a fine-tuned encoder has to beat."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_union
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 
 from confliflow.errors import ConfliflowError
 from confliflow.evaluation.metrics import best_thresholds
@@ -98,11 +98,19 @@ def _commonest_tags(
 
 
 def tfidf(known: list[str], others: list[str]) -> tuple[Any, Any]:
-    vectorizer = make_union(
-        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, strip_accents="unicode"),
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True),
-    )
-    return vectorizer.fit_transform(known).tocsr(), vectorizer.transform(others)
+    """Words and word pairs, beside runs of three to five characters."""
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, strip_accents="unicode")
+    runs = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5))
+    weigh = TfidfTransformer(sublinear_tf=True)
+    fitted = words.fit_transform(known), weigh.fit_transform(_by_word(known, runs.fit_transform))
+    applied = words.transform(others), weigh.transform(_by_word(others, runs.transform))
+    return sparse.hstack(fitted, "csr"), sparse.hstack(applied, "csr")
+
+
+def _by_word(texts: list[str], count: Callable[[Any], Any]) -> Any:
+    """Runs stay inside a word, so each different word need be cut up only once."""
+    words = CountVectorizer(analyzer=str.split)
+    return words.fit_transform(texts) @ count(words.get_feature_names_out())
 
 
 def _frozen(known: list[str], others: list[str], base: str | Path) -> list[np.ndarray]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -57,8 +58,10 @@ class Trained(nn.Module):
         label = read_label(place)
         if label["kind"] != cls.kind:
             raise ConfliflowError(f"{place} is a {label['kind']}, not a {cls.kind}.")
-        model = cls.restore(Path(place), label, int8)
-        model.model_id = digest(Path(place))
+        with ThreadPoolExecutor(1) as thread:  # hashing the weights takes as long as loading them
+            name = thread.submit(digest, Path(place))
+            model = cls.restore(Path(place), label, int8)
+        model.model_id = name.result()
         model.seen = read_seen(place)
         return model.eval()
 

@@ -108,9 +108,8 @@ class Tagger(Trained):
         prepared = self.prepare(sentences)
         found = self.decode(self.emissions(prepared), self.heads.eagerness.item())
         units = [row.units for row in prepared]
-        return span_columns(
-            rows, sentences, units, list(map(_within_lines, found, sentences, units))
-        )
+        found = list(map(_within_lines, found, sentences, units))
+        return span_columns(rows, sentences, units, found)
 
     def inherit(self, earlier: "Tagger") -> None:
         """Take over the weights of a tagger whose types are the first of this one's."""
@@ -147,9 +146,8 @@ def _within_lines(spans: list[Span], row: Sentence, units: Sequence[Range]) -> l
     """A headline has no full stop, and its last name must not run on into the first paragraph."""
     parts = []
     for start, end, label in spans:
-        breaks = [
-            n for n in range(start + 1, end) if "\n" in row.text[units[n - 1][1] : units[n][0]]
-        ]
+        gaps = {n: row.text[units[n - 1][1] : units[n][0]] for n in range(start + 1, end)}
+        breaks = [n for n, gap in gaps.items() if "\n" in gap]
         parts += [Span(a, b, label) for a, b in pairwise([start, *breaks, end])]
     return spans if row.tokens else parts
 

@@ -38,3 +38,12 @@ def test_a_later_crawl_never_changes_the_text_of_an_earlier_article(tmp_path):
     rows = [row | {"text": f"{prose(row['id'])}\n{line}"} for row in rows]
     clean(save(tmp_path / "in.jsonl", rows), tmp_path / "out.jsonl")
     assert [line in row["text"] for row in load(tmp_path / "out.jsonl")] == [True] * 2 + [False] * 8
+
+
+def test_a_new_table_changes_no_shard_and_tiny_tables_share_one(tmp_path):
+    def shards(origins):
+        rows = pa.table({"id": list(map(str, range(len(origins)))), "origin": origins})
+        return write_shards([rows], 10_000, tmp_path)
+
+    assert shards(["a.csv"] * 300 + ["b.csv"] * 10)[:-1] == shards(["a.csv"] * 300)
+    assert len(shards([f"{number}.json" for number in range(300)])) == 2
