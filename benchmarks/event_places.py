@@ -13,8 +13,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from confliflow.coding.events.events import events
-from confliflow.places.gazetteer import key_of, named
+from confliflow.places.gazetteer import named
 from confliflow.tables import read_table, write_table
+from confliflow.words import key_of
 
 
 def true_region(row: dict) -> str | None:

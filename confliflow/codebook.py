@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from confliflow.errors import ConfliflowError, suggest
-from confliflow.tables import find_column, read_table, texts_of
-from confliflow.words import fold
+from confliflow.tables import read_table, texts_of
+from confliflow.words import key_of
 
 SEPARATOR = re.compile(r"[;|]")
 
@@ -23,8 +23,7 @@ class Codebook:
     @classmethod
     def read(cls, path: Path) -> "Codebook":
         table = read_table(path, ["component", "label"])
-        names = ("component", "label", "aliases", "group")
-        cells = (texts_of(table, find_column(name, table.column_names) or name) for name in names)
+        cells = (texts_of(table, name) for name in ("component", "label", "aliases", "group"))
         book = cls(path, {}, {})
         learnt: dict[tuple[str, str], str] = {}
         for row, given in enumerate(zip(*cells, strict=True), 1):
@@ -83,4 +82,4 @@ class Codebook:
 
 
 def _plain(label: str) -> str:
-    return " ".join(fold(label).split()) or label
+    return key_of(label) or label

@@ -39,6 +39,11 @@ def fold(text: str) -> str:
     return folded.tobytes().decode("utf-32-le")
 
 
+def key_of(name: str) -> str:
+    """The folded words of a name, with single spaces."""
+    return " ".join(fold(name).split())
+
+
 @lru_cache(100_000)
 def spelling_key(name: str) -> str:
     """`Nariño`, `narino` and `Nariño.` are one name."""

@@ -11,7 +11,7 @@ from w3lib.url import safe_url_string
 
 from confliflow.dates import read_day
 from confliflow.settings import Source, outlet_of
-from confliflow.words import fold
+from confliflow.words import fold, key_of
 
 Shape = Literal["article", "listing", "other", "unknown"]
 
@@ -141,8 +141,8 @@ def sections_in(url: str, is_listing: bool = False) -> list[str]:
 
 def is_wanted_section(source: Source, names: list[str]) -> bool:
     """With no names to go by, a page is given the benefit of the doubt."""
-    wanted = {" ".join(fold(section).split()) for section in source.sections}
-    return not wanted or not names or any(" ".join(fold(n).split()) in wanted for n in names)
+    wanted = {key_of(section) for section in source.sections}
+    return not wanted or not names or any(key_of(n) in wanted for n in names)
 
 
 def is_wanted_day(source: Source, day: date | None, slack: int = 0) -> bool:

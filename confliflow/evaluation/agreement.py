@@ -16,7 +16,7 @@ from confliflow.files import Place, Places, find_files
 from confliflow.labels import Labels, merged_components, read_labels
 from confliflow.settings import LabelSettings
 from confliflow.tables import TABLE_KINDS, check_output, texts_of, with_columns, write_table
-from confliflow.tables.columns import concat, find_column
+from confliflow.tables.columns import concat
 
 
 def agree(
@@ -135,7 +135,7 @@ def _read_coders(paths: list[Path], columns: LabelSettings, coder: str) -> dict[
         names = stems if len(set(stems)) == len(stems) else list(map(str, paths))
         coders = dict(zip(names, files, strict=True))
     else:
-        names = texts_of(first.table, find_column(coder, first.table.column_names) or coder)
+        names = texts_of(first.table, coder)
         coders = {n: files[0].where([each == n for each in names]) for n in sorted(set(names)) if n}
     if len(coders) < 2:
         raise ConfliflowError(
@@ -148,13 +148,7 @@ def _join(coders: Mapping[str, Labels], text: str) -> tuple[pa.Table, list[np.nd
     """Each row once, and the places of each coder's rows: by `id`, or text, or else by order."""
     tables = [labels.table for labels in coders.values()]
     for name in ("id", text):
-        keys = [
-            [
-                " ".join(key.split())
-                for key in texts_of(t, find_column(name, t.column_names) or name)
-            ]
-            for t in tables
-        ]
+        keys = [[" ".join(key.split()) for key in texts_of(t, name)] for t in tables]
         if all(all(own) and len(set(own)) == len(own) for own in keys):
             break
     else:

@@ -36,17 +36,21 @@ def mean(scores: np.ndarray) -> float | None:
     return float(defined.mean()) if len(defined) else None
 
 
+def label_scores(hits: int, support: int, claims: int) -> dict[str, Any]:
+    return {
+        "precision": hits / max(claims, 1),
+        "recall": hits / max(support, 1),
+        "f1": 2 * hits / max(support + claims, 1),
+        "support": support,
+    }
+
+
 def measure(gold: np.ndarray, predicted: np.ndarray, labels: tuple[str, ...]) -> dict[str, Any]:
     rows = row_scores(gold, predicted)
     wanted, given = gold == 1, (predicted == 1) & ~np.isnan(gold)
     hits, support, claimed = (wanted & given).sum(0), wanted.sum(0), given.sum(0)
     by_label = {
-        label: {
-            "precision": float(hit / max(claims, 1)),
-            "recall": float(hit / max(count, 1)),
-            "f1": float(2 * hit / (count + claims)),
-            "support": int(count),
-        }
+        label: label_scores(int(hit), int(count), int(claims))
         for label, hit, count, claims in zip(labels, hits, support, claimed, strict=True)
         if count + claims
     }

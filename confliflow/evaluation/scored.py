@@ -15,7 +15,7 @@ from confliflow.evaluation.score import align, measure_flag
 from confliflow.evaluation.spans import Pair, align_spans, measure_spans
 from confliflow.settings import LabelSettings, Metric
 from confliflow.stories.overlap import overlap_groups
-from confliflow.tables import find_column, read_table, texts_of
+from confliflow.tables import read_table, texts_of
 from confliflow.tagged.read import has_token_labels
 
 OVERALL = "all components"
@@ -46,8 +46,7 @@ class Scored:
 
     def by_group(self, grouping: str) -> dict[str, dict[str, Any]]:
         """The headline's scores for each language, outlet or year that the rows name."""
-        name = find_column(GROUPINGS[grouping], self.rows.column_names)
-        cells = [cell.strip() for cell in texts_of(self.rows, name or "")]
+        cells = [cell.strip() for cell in texts_of(self.rows, GROUPINGS[grouping])]
         groups = np.array(
             [*map({"year": year_in, "language": str.lower}.get(grouping, str), cells)]
         )

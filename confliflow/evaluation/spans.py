@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from confliflow.errors import ConfliflowError
-from confliflow.evaluation.metrics import mean
+from confliflow.evaluation.metrics import label_scores, mean
 from confliflow.files import Place
 from confliflow.settings import LabelSettings
 from confliflow.tagged.read import read_sentences
@@ -74,9 +74,10 @@ def measure_spans(pairs: Sequence[Pair]) -> dict[str, Any]:
     hits = Counter(span.label for pair in pairs for span in pair.gold & pair.predicted)
     placed = sum(len({s[:2] for s in p.gold} & {s[:2] for s in p.predicted}) for p in pairs)
     labels = {
-        name: _scores(hits[name], support[name], claims[name]) for name in sorted(support + claims)
+        name: label_scores(hits[name], support[name], claims[name])
+        for name in sorted(support + claims)
     }
-    overall = _scores(hits.total(), support.total(), claims.total())
+    overall = label_scores(hits.total(), support.total(), claims.total())
     return {
         **overall,
         # As for label sets: the overlap of the two sides, and the share of rows with no mistake.
@@ -84,16 +85,7 @@ def measure_spans(pairs: Sequence[Pair]) -> dict[str, Any]:
         "match_ratio": mean(np.array([pair.gold == pair.predicted for pair in pairs], float)),
         "micro_f1": overall["f1"],
         "macro_f1": mean(np.array([scores["f1"] for scores in labels.values()])),
-        "identification": _scores(placed, support.total(), claims.total()),
+        "identification": label_scores(placed, support.total(), claims.total()),
         "rows": len(pairs),
         "labels": labels,
-    }
-
-
-def _scores(hits: int, support: int, claims: int) -> dict[str, Any]:
-    return {
-        "precision": hits / max(claims, 1),
-        "recall": hits / max(support, 1),
-        "f1": 2 * hits / max(support + claims, 1),
-        "support": support,
     }

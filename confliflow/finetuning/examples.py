@@ -15,7 +15,7 @@ from confliflow.progress import log
 from confliflow.settings import LabelSettings, TrainSettings
 from confliflow.stories.overlap import Overlap
 from confliflow.stories.sides import deal_sides
-from confliflow.tables import find_column, texts_of
+from confliflow.tables import texts_of
 from confliflow.tagged.read import read_sentences, sentence_faults
 from confliflow.tagged.sentence import Sentence
 from confliflow.tally import Tally
@@ -120,7 +120,7 @@ def _hold_out(
 
 
 def _faults(rows: Labels, settings: TrainSettings, source: Place) -> list[str | None]:
-    languages = texts_of(rows.table, find_column("language", rows.table.column_names) or "language")
+    languages = texts_of(rows.table, "language")
     faults = rows.faults()
     if ORIGIN in rows.table.column_names:  # `propagate` keeps the stories that no label reached
         faults = ["not reached by propagation" if f == "not coded" else f for f in faults]

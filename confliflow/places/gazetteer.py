@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from confliflow.words import fold
+from confliflow.words import key_of
 
 FOLDER = Path(__file__).parent
 
@@ -32,10 +32,6 @@ class Location:
         if self.kind == "region":
             return self.region == other.region
         return (self.name, self.country, self.region) == (other.name, other.country, other.region)
-
-
-def key_of(name: str) -> str:
-    return " ".join(fold(name).split())
 
 
 @cache

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from confliflow.places.gazetteer import Location, key_of, named
+from confliflow.places.gazetteer import Location, named
+from confliflow.words import key_of
 
 # Combining accents count as letters, since offsets refer to the text as it was given.
 WORD = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f])*")

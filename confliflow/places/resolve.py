@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from confliflow.places.gazetteer import Location, key_of, named, with_code
+from confliflow.places.gazetteer import Location, named, with_code
 from confliflow.places.mentions import Mention
+from confliflow.words import key_of
 
 # How many times larger a place must be than its namesakes, to be the one that is meant.
 COUNTRY_MARGIN, REGION_MARGIN = 10, 4

@@ -13,7 +13,7 @@ from confliflow.experiment import Protocol
 from confliflow.gold import read_gold
 from confliflow.settings import LabelSettings
 from confliflow.stories.overlap import Overlap, overlap_groups
-from confliflow.tables import find_column, texts_of, write_table
+from confliflow.tables import texts_of, write_table
 from confliflow.tables.columns import concat
 from confliflow.tally import Tally
 
@@ -73,7 +73,7 @@ def _drop_copies(texts: list[str], sides: np.ndarray) -> int:
 
 
 def _cells(rows: pa.Table, wanted: str, labels: Path) -> list[str]:
-    cells = [cell.strip() for cell in texts_of(rows, find_column(wanted, rows.column_names) or "")]
+    cells = [cell.strip() for cell in texts_of(rows, wanted)]
     if not all(cells):
         lacking = sum(not cell for cell in cells)
         raise ConfliflowError(

@@ -67,7 +67,9 @@ def column(table: pa.Table, name: str) -> list[Any]:
 
 
 def texts_of(table: pa.Table, name: str = "text") -> list[str]:
-    return [as_text(value) or "" for value in column(table, name)]
+    """The column that stands for `name`, as text. Nulls are empty, and all are if it is missing."""
+    found = find_column(name, table.column_names) or name
+    return [as_text(value) or "" for value in column(table, found)]
 
 
 def with_columns(table: pa.Table, columns: Mapping[str, Any]) -> pa.Table:

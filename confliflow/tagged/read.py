@@ -58,13 +58,12 @@ def token_batches(places: Places, settings: LabelSettings) -> Iterator[tuple[Pat
 
 def sentences_of(batch: pa.Table, text: str = "text") -> list[Sentence]:
     """The rows without their labels."""
-    language = find_column("language", batch.column_names) or "language"
     return [
         Sentence(
             own, (), located(tokens, own) if tokens else None, None, code.strip().lower() or None
         )
         for own, tokens, code in zip(
-            texts_of(batch, text), column(batch, "tokens"), texts_of(batch, language), strict=True
+            texts_of(batch, text), column(batch, "tokens"), texts_of(batch, "language"), strict=True
         )
     ]
 

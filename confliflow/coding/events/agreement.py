@@ -4,8 +4,9 @@ import math
 
 from confliflow.coding.events.reports import Report
 from confliflow.coding.events.terms import terms_of
-from confliflow.places.gazetteer import Location, key_of
+from confliflow.places.gazetteer import Location
 from confliflow.stories.facts import facts_differ
+from confliflow.words import key_of
 
 NEARBY_DEGREES = 0.3  # about 30 km
 TOLL_RISE = 1.6

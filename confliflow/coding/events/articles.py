@@ -22,19 +22,13 @@ from confliflow.files import short_hash
 from confliflow.labels import FLAGS
 from confliflow.tables import column, find_column, read_batches, texts_of
 from confliflow.tables.columns import as_text
+from confliflow.tagged.tags import Span
 
 ABOUT = ("id", "url", "news_outlet", "country", "language", "story", "title", "model_id")
 NOT_ACTIONS = ("id", "trained_on", "story")
 
 # For each label, the ranges of the text that the model gave as its evidence.
 Labelled = dict[str, list[tuple[int, int]]]
-
-
-@dataclass(frozen=True)
-class Span:
-    start: int
-    end: int
-    label: str
 
 
 @dataclass(frozen=True)

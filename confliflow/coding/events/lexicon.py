@@ -9,7 +9,7 @@ import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
 
-from confliflow.places.gazetteer import key_of
+from confliflow.words import key_of
 
 WORDS = tomllib.loads(Path(__file__).with_name("lexicon.toml").read_text("utf-8"))
 NUMBERS = {

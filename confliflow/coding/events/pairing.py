@@ -3,9 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
-from confliflow.coding.events.articles import Article, Labelled, Span
+from confliflow.coding.events.articles import Article, Labelled
 from confliflow.coding.events.clauses import Clause, are_apart, scene_of
 from confliflow.coding.events.lexicon import concepts_of, cues, first_action
+from confliflow.tagged.tags import Span
 
 # The labels that a model gives to each of some sentences.
 SentenceCoder = Callable[[list[str]], list[Collection[str]]]

@@ -19,8 +19,9 @@ from confliflow.coding.events.pairing import Deed, SentenceCoder, find_deeds, is
 from confliflow.coding.events.terms import names_in, terms_of
 from confliflow.coding.events.wording import refers_back, toll_in, victim_in
 from confliflow.files import short_hash
-from confliflow.places.gazetteer import Location, country_of, key_of
+from confliflow.places.gazetteer import Location, country_of
 from confliflow.places.resolve import Site, locate
+from confliflow.words import key_of
 
 # How many clauses after the one that tells an event may still give its day or its place.
 REACH = 3

@@ -17,8 +17,9 @@ from confliflow.coding.events.lexicon import (
     concept_of,
     plain,
 )
-from confliflow.places.gazetteer import key_of, named
+from confliflow.places.gazetteer import named
 from confliflow.places.mentions import WORD
+from confliflow.words import key_of
 
 MAX_WORDS, LEAD_WORDS = 400, 60
 KEPT_TERMS = 120

@@ -53,8 +53,7 @@ def read_audit(path: Path, coded: pa.Table, coded_path: Path) -> Audit:
             )
 
     picked, origins = (
-        [text.strip().lower() for text in texts_of(table, _name(table, name))]
-        for name in ("picked_for", ORIGIN)
+        [text.strip().lower() for text in texts_of(table, name)] for name in ("picked_for", ORIGIN)
     )
     trained = is_true(coded, "trained_on")[rows] | is_true(table, _name(table, "trained_on"))
     refuse(trained, "the model was trained on this row")
