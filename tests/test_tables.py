@@ -66,6 +66,11 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, name, content, message)
         read_table(tmp_path / name)
 
 
+def test_a_cell_that_looks_like_a_column_name_does_not_make_its_row_the_header(tmp_path):
+    (tmp_path / "a.csv").write_text("Cambios\nfield,before\ndate,ayer\n")
+    assert load(tmp_path / "a.csv") == [{"field": "date", "before": "ayer"}]
+
+
 def test_formulas_stay_text_in_csv(tmp_path):
     save(tmp_path / "a.csv", [{"text": cell} for cell in ("=1+1", "@SUM(A1)", "-2+3", "-5")])
     assert (tmp_path / "a.csv").read_text().split() == ["text", "'=1+1", "'@SUM(A1)", "'-2+3", "-5"]

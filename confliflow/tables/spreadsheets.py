@@ -73,8 +73,15 @@ def _fit(row: list[str], needs: Sequence[str]) -> Fit:
 
 
 def _header(rows: list[list[str]], needs: Sequence[str]) -> list[str]:
-    filled = filter(any, rows[:HEADER_WITHIN_ROWS])
-    return max(filled, key=lambda row: _fit(row, needs), default=rows[0] if rows else [])
+    """The row that fits best. One above it is passed over only if it is narrower, as titles are."""
+    head = rows[:HEADER_WITHIN_ROWS] or [[]]
+    fits = [_fit(row, needs) for row in head]
+    best = max(range(len(head)), key=lambda place: (fits[place], any(head[place])))
+    return next(
+        row
+        for row, fit in zip(head, fits, strict=True)
+        if fit.needed == fits[best].needed and _width(row) >= _width(head[best])
+    )
 
 
 def _grid(rows: Iterator[list[str]], needs: Sequence[str], path: Path) -> Iterator[pa.Table]:
