@@ -43,15 +43,18 @@ epochs = {EPOCHS}
 
 
 def stories(data: Path, work: Path) -> list[dict]:
+    """The test split first, to be crawled. The labels come from the end, which is of train."""
+    paths = sets.split("insightcrime", data, work)
     rows = [
         {
             "text": " ".join(row["text"].split()[:WORDS]),
             "what": [name for name in sets.CRIMES if row[name] == "1"],
         }
-        for row in load(sets.split("insightcrime", data, work)["train"])
+        for side in ("test", "dev", "train")
+        for row in load(paths[side])
     ]
     firsts = np.unique(overlap_groups([row["text"] for row in rows]), return_index=True)[1]
-    return [rows[n] for n in np.random.default_rng(0).permutation(firsts)]
+    return [rows[n] for n in sorted(firsts)]
 
 
 def publish(sites: list[Site], rows: list[dict]) -> None:

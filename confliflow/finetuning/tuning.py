@@ -15,8 +15,9 @@ from confliflow.modeling.int8 import quantize
 from confliflow.modeling.lexicon import Lexicon, Terms, known_share
 from confliflow.modeling.windows import Text
 
-# Where the mix starts. A small dev set moves it little.
-USUAL_MIX = (0.6, 1.5, 0.5)
+# Where the mix starts, and how firmly each part is held there. The fewer the labels, the smaller
+# the lexicon's margins, so its weight has to be free.
+USUAL_MIX, FIRMNESS = (0.8, 3.0, 0.0), (1.0, 0.05, 1.0)
 
 
 def learn_lexicon(
@@ -24,10 +25,12 @@ def learn_lexicon(
 ) -> Lexicon:
     whole = [text.whole for text in texts]
     terms = Terms.learn(whole)
-    familiar = np.quantile(known_share(terms(design.units(dev))), [0.1])
     # In long articles, too many words tell the labels apart by chance.
-    weights = fit_linear(svm(), terms(whole), targets, stress_telling=not design.whole_texts)
-    return Lexicon(terms, *weights, familiar)
+    weights, _ = fit_linear(svm(), terms(whole), targets, stress_telling=not design.whole_texts)
+    unseen = terms(design.units(dev))
+    # Centred, the margins add only evidence. How common each label is, the encoder knows.
+    bias = -(unseen @ weights).mean(0).astype(np.float32)
+    return Lexicon(terms, weights, bias, np.quantile(known_share(unseen), [0.1]))
 
 
 def tune(coder: Coder, texts: Sequence[Text], lessons: Sequence[Lesson]) -> float:
@@ -48,7 +51,7 @@ def _likeliest_mix(votes: Votes, lesson: Lesson) -> Tensor:
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
         mix = torch.tensor(values, dtype=torch.float32, requires_grad=True)
         loss = lesson.loss(votes.logits(mix), slice(None), "cross-entropy")
-        loss = loss + (mix - torch.tensor(USUAL_MIX)).square().sum()
+        loss = loss + (mix - torch.tensor(USUAL_MIX)).square() @ torch.tensor(FIRMNESS)
         return loss.item(), torch.autograd.grad(loss, mix)[0].double().numpy()
 
     bounds = [(0, None), (0, None), (None, None)]

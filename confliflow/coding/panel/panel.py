@@ -113,7 +113,8 @@ def _lay_out(
         rejected[reason] = int((usable & is_faulty).sum())
         usable &= ~is_faulty
     if len(table) and not usable.any():
-        raise ConfliflowError(f"{path}: no row can be counted: {Tally(len(table), 0, rejected)}.")
+        reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in (+rejected).items())
+        raise ConfliflowError(f"{path}: no row can be counted: {reasons}.")
     first, last = (period[usable].min(), period[usable].max()) if len(table) else (0, -1)
     first = calendar.number(since) if settings.since else first
     periods = range(first, (calendar.number(until) if settings.until else last) + 1)
