@@ -28,6 +28,7 @@ FLAGS = {"0": 0, "false": 0, "falso": 0, "1": 1, "true": 1, "verdadero": 1, "ver
 BLANKS = ("NA", "NaN", "nan", "#N/A", "#N/D")  # as R, pandas and Excel write them
 USUAL_COLUMNS = ("who", "what", "where", "label", "labels")
 MAX_LABELS = 1000
+RARE = 0.05
 # Label Studio's CSV and JSON-MIN exports wrap several choices in an object.
 LIST = re.compile(r'\[.*|\{"choices": ?(?P<choices>.*)\}', re.DOTALL)
 
@@ -199,11 +200,14 @@ def refuse_stray_values(
     cells: list[Any], uses: np.ndarray, first_rows: np.ndarray, path: Path, name: str
 ) -> None:
     """One `?` among zeros and ones would make the column one of names, with `0` as a label."""
-    is_flag = np.array([str(cell).lower() in FLAGS for cell in cells], bool)
-    strays = [n for n, cell in enumerate(cells) if cell is not None and not is_flag[n]]
+    values = np.array([FLAGS.get(str(cell).lower(), -1) for cell in cells])
+    strays = [n for n, cell in enumerate(cells) if cell is not None and values[n] < 0]
     are_classes = all(str(cells[n]).isascii() and str(cells[n]).isdigit() for n in strays)
-    is_total_row = first_rows[strays].tolist() == [uses.sum()]
-    if uses[is_flag].sum() > uses[strays].sum() and (is_total_row or not are_classes):
+    total = [(uses.sum(), str(int(uses[values == 1].sum())))]
+    is_total_row = [(first_rows[n], cells[n]) for n in strays] == total
+    # `True` may well be one class among others, such as `Fake`.
+    most = 1 if "0" in cells or "1" in cells else RARE
+    if uses[strays].sum() < most * uses[values >= 0].sum() and (is_total_row or not are_classes):
         stray = strays[0]
         raise ConfliflowError(
             f"{path}, row {first_rows[stray]}: {name!r} holds {cells[stray]!r}, not 0 or 1."

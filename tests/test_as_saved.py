@@ -174,6 +174,16 @@ def test_a_stray_value_below_zeros_and_ones_is_named(stray, tmp_path):
         what(tmp_path, 1, 0, 1, 1, stray)
 
 
+def test_true_may_be_one_class_among_others(tmp_path):
+    assert what(tmp_path, "True", "Fake", "True") == ["True", "Fake", "True"]
+
+
+def test_a_title_above_conll_is_skipped_and_a_first_sentence_is_not(tmp_path):
+    (tmp_path / "a.conll").write_text("Corpus del norte\n\nen O\nCali LOC\n")
+    (tmp_path / "b.conll").write_text("Natal LOC\n\nen O\nCali LOC\n")
+    assert [len(READERS["conll"](tmp_path / name)) for name in ("a.conll", "b.conll")] == [1, 2]
+
+
 def test_a_table_saved_as_text_does_not_pass_for_one_article(tmp_path):
     path = as_csv(tmp_path / "a", TABLES["articles"], "utf-16", delimiter="\t")
     with pytest.raises(ConfliflowError, match="holds a table"):

@@ -122,7 +122,8 @@ def _split_header(lines: list[Line], token_names: set[str]) -> tuple[list[str], 
     for place, cells in enumerate(head[: max(tagged, 1)]):
         if token_names & set(cells) and not any(map(TAG.fullmatch, cells)):
             return cells, lines[place + 1 :]
-    return [], lines[tagged:] if tagged and not head[tagged - 1] else lines
+    is_title = tagged and not head[tagged - 1] and len(head[tagged]) not in map(len, head[:tagged])
+    return [], lines[tagged:] if is_title else lines
 
 
 def _check_widths(lines: list[Line], path: Path) -> None:
