@@ -1,6 +1,6 @@
 """CPU seconds and memory of every command, its Python call and the flows, at one size and at ten times it.
 
-python -m benchmarks.commands ARTICLES WORK [ROWS] [NAME...]
+python -m benchmarks.commands ARTICLES WORK
 
 ARTICLES is a cleaned corpus. Labels come from keyword rules. The encoder is a random one of one
 narrow layer, so the figures show all that surrounds an encoder; benchmarks/finetuning.py times that.
@@ -156,7 +156,7 @@ def cpu_seconds() -> float:
 
 def main() -> None:
     articles, work = load(Path(sys.argv[1])), Path(sys.argv[2]).resolve()
-    size, only = int(sys.argv[3]) if sys.argv[3:] else 500, sys.argv[4:]
+
     usable = [
         {name: row[name] for name in ("id", "date", "news_outlet", "text")}
         for row in articles
@@ -165,7 +165,7 @@ def main() -> None:
     usable = [usable[n] for n in np.random.default_rng(1).permutation(len(usable))]
     for name in cf.__all__:  # the Python figures are those of a process that has its imports
         getattr(cf, name)
-    for count in (size, 10 * size):
+    for count in (500, 5000):
         shutil.rmtree(folder := work / f"commands-{count}", ignore_errors=True)
         folder.mkdir(parents=True)
         os.chdir(folder)
@@ -173,8 +173,6 @@ def main() -> None:
             prepare(usable[:count], site)
             address = f"{site.url}/sitemap.xml"
             for line, call in WORK.items():
-                if only and line.split()[0] not in only:
-                    continue
                 if line.endswith("daily"):
                     save(Path("project/in/b.csv"), usable[:10])
                 seconds, memory = of_command(line.format(site=address))
