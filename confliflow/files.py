@@ -26,6 +26,8 @@ def kind_of(path: Path) -> str:
 
 def find_files(places: Places, kinds: Collection[str]) -> list[Path]:
     """The named files, with each folder replaced by its files of the given kinds."""
+    if hasattr(places, "columns"):  # a DataFrame would pass for a list of its column names
+        raise ConfliflowError("Stages read files. Save the table first, as Parquet or CSV.")
     found: list[Path] = []
     for place in map(Path, [places] if isinstance(places, str | os.PathLike) else places):
         if not place.exists():

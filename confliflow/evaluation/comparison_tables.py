@@ -1,6 +1,5 @@
 """An experiment's results as tables: Markdown, LaTeX, CSV and JSON."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import pyarrow as pa
 from confliflow.evaluation.comparison import METRICS
 from confliflow.evaluation.scored import GROUPINGS
 from confliflow.files import atomic_file, write_json
+from confliflow.markdown import escaped, markdown_table
 from confliflow.tables import write_table
 
 LEVEL = 0.05
@@ -43,9 +43,8 @@ class Table:
     rows: Sequence[Sequence[str]]
 
     def markdown(self) -> str:
-        rule = "|---|" + "---:|" * (len(self.header) - 1)
-        head, *body = (f"| {' | '.join(map(_markdown, r))} |" for r in (self.header, *self.rows))
-        return "\n".join([_markdown(self.caption), "", head, rule, *body, ""])
+        table = markdown_table(self.header, self.rows, numeric=True)
+        return f"{escaped(self.caption)}\n\n{table}\n"
 
     def latex(self) -> str:
         head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))
@@ -181,10 +180,6 @@ def _number(value: float | None, sign: str = "") -> str:
 
 def _range(interval: Sequence[float] | None, sign: str = "") -> str:
     return " to ".join(_number(bound, sign) for bound in interval) if interval else "–"
-
-
-def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", " ".join(text.split()))
 
 
 def _latex(text: str) -> str:

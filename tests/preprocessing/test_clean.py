@@ -1,5 +1,6 @@
 import unicodedata
 
+import pandas as pd
 import pytest
 
 from confliflow import ConfliflowError, clean
@@ -132,3 +133,8 @@ def test_a_folder_of_text_multiun_and_tmx(tmp_path):
     rows = load(tmp_path / "out.csv")
     assert [row["text"] for row in rows] == ["Extorsión en Cúcuta", "Uno. Dos.\nTres.", "Las armas"]
     assert rows[1]["date"] == "2004-03-15"
+
+
+def test_a_table_in_memory_is_not_taken_for_a_list_of_files(tmp_path):
+    with pytest.raises(ConfliflowError, match="Save the table first"):
+        clean(pd.DataFrame({"text": [BRIEF]}), tmp_path / "out.parquet")

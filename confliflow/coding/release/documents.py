@@ -1,9 +1,8 @@
 """The pages of a release: its cover, codebook, model card and citation."""
 
 import json
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from confliflow.coding.schemas import Columns
 from confliflow.errors import ConfliflowError
 from confliflow.event_settings import ReleaseSettings
 from confliflow.files import FOLDER_LABEL
+from confliflow.markdown import escaped, markdown_table
 from confliflow.tables import column
 
 LABEL_COLUMNS = ("who", "what", "where", "label")
@@ -31,11 +31,13 @@ def cover(
         else "The articles' text belongs to their outlets and is left out."
     )
     lines = [
-        f"# {_escaped(settings.title)}, version {_escaped(settings.version)}",
-        f"Cite as: {_escaped(authors)}{' ' * bool(authors)}({day.year}). "
-        f"{_escaped(settings.title)}, version {_escaped(settings.version)}. "
+        f"# {escaped(settings.title)}, version {escaped(settings.version)}",
+        f"Cite as: {escaped(authors)}{' ' * bool(authors)}({day.year}). "
+        f"{escaped(settings.title)}, version {escaped(settings.version)}. "
         f"Made with confliflow {__version__} on {day}.",
-        _table(("Table", "Rows"), ((name, f"{len(rows):,}") for name, rows in tables.items())),
+        markdown_table(
+            ("Table", "Rows"), ((name, f"{len(rows):,}") for name, rows in tables.items())
+        ),
         "Each table is here as CSV (UTF-8), Parquet and Stata 14. CODEBOOK.md explains them. "
         f"`sha256sum -c SHA256SUMS` checks the files. {text}",
         "A model coded these data. Raw counts hold its false alarms and lack its misses, so use "
@@ -57,7 +59,7 @@ def codebook(tables: Mapping[str, pa.Table], columns: Mapping[str, Columns]) -> 
             (field.name, TYPES.get(str(field.type), "list"), columns[name][field.name][1])
             for field in table.schema
         )
-        parts += [f"## {name}", _table(("Column", "Type", "Meaning"), described)]
+        parts += [f"## {name}", markdown_table(("Column", "Type", "Meaning"), described)]
         uses = Counter(
             (each, label)
             for each in LABEL_COLUMNS
@@ -66,7 +68,7 @@ def codebook(tables: Mapping[str, pa.Table], columns: Mapping[str, Columns]) -> 
         )
         if uses and name in ("events", "panel"):
             rows = ((*key, f"{count:,}") for key, count in sorted(uses.items()))
-            parts.append(_table(("Column", "Label", "Rows"), rows))
+            parts.append(markdown_table(("Column", "Label", "Rows"), rows))
     return "\n\n".join(parts) + "\n"
 
 
@@ -81,11 +83,11 @@ def model_card(model: Path, has_scores: bool) -> str:
         facts = training.get("recipe", {}) | training
         parts = [
             "# Model card",
-            _table(
+            markdown_table(
                 ("Component", "Kind", "Labels"),
                 ((c["name"], c["kind"], ", ".join(c["labels"])) for c in components),
             ),
-            _table(
+            markdown_table(
                 ("Training", "Value"),
                 (
                     (k, _number(v))
@@ -117,8 +119,8 @@ def change_log(last_version: str | None, counts: Mapping[str, Mapping[str, int]]
     if last_version is None:
         return "# Changes\n\nNo earlier release was compared with this one.\n"
     rows = ((name, *(f"{rows:,}" for rows in each.values())) for name, each in counts.items())
-    table = _table(("Table", "Rows added", "Rows removed", "Rows changed"), rows)
-    return f"# Changes since {_escaped(last_version)}\n\n{table}\n\nchanges.csv lists each one.\n"
+    table = markdown_table(("Table", "Rows added", "Rows removed", "Rows changed"), rows)
+    return f"# Changes since {escaped(last_version)}\n\n{table}\n\nchanges.csv lists each one.\n"
 
 
 def _read_json(path: Path) -> Any:
@@ -130,12 +132,3 @@ def _read_json(path: Path) -> Any:
 
 def _number(value: Any) -> Any:
     return f"{value:.4g}" if isinstance(value, float) else value
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [header, ["---"] * len(header), *([_escaped(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _escaped(text: Any) -> str:
-    return re.sub(r"([\\|<>\[\]*`])", r"\\\1", " ".join(str(text).split()))
