@@ -25,7 +25,7 @@ from confliflow.evaluation.statistics import percentile_interval, resampled
 from confliflow.gold import read_gold
 from confliflow.labels import read_labels
 from confliflow.modeling.windows import Windows
-from confliflow.settings import MINILM, LabelSettings, TrainSettings
+from confliflow.settings import MINILM, LabelSettings, PredictSettings, TrainSettings
 from confliflow.stories.overlap import Overlap
 from confliflow.tables import read_table, texts_of, with_columns, write_table
 
@@ -124,6 +124,10 @@ def predictions(args: argparse.Namespace, arm: str, paths: dict[str, Path]) -> P
             base=args.base,
         )
         return out
+    if arm == "no-int8":  # the default arm's model again
+        model = predictions(args, "default", paths).with_suffix("")
+        confliflow.predict(model, paths["test"], out, PredictSettings(int8=False))
+        return out
     if arm == "trainer":
         return with_trainer(args, paths, columns, out)
     if (args.set, arm) == ("insightcrime", "plain"):
@@ -155,9 +159,11 @@ def show(name: str, paths: dict[str, Path], found: dict[str, Path], work: Path) 
             samples = resampled(own.parts[part].counts, first.stories, value)
             low, high = percentile_interval(samples - reference)
             without = value(own.parts[part].counts[fresh].sum(0))
+            same = (own.parts[part].counts == first.parts[part].counts).all(1).mean()
             languages = {code: round(of["f1"], 3) for code, of in own.by_group("language").items()}
             print(
                 f"  {part[:14]:14} {arm:10} {samples[0]:.3f} ({low:+.3f} to {high:+.3f}), without copies {without:.3f}",
+                f"labelled as by the first {same:.3f}",
                 languages or "",
             )
 
@@ -167,7 +173,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("set")
-    parser.add_argument("arms", nargs="+", choices=[*ARMS, *BASELINES, "trainer"])
+    parser.add_argument("arms", nargs="+", choices=[*ARMS, *BASELINES, "trainer", "no-int8"])
     parser.add_argument("--base", default=MINILM)
     parser.add_argument("--rows", type=int, help="train on this many rows")
     parser.add_argument("--epochs", type=int)
