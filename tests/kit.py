@@ -246,10 +246,12 @@ def tagged_rows(count, seed=0):
 def browser_page():
     from playwright.sync_api import sync_playwright
 
-    if not shutil.which("chromium"):
+    if not (chromium := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        loopback_only = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=loopback_only)
+        yield browser.new_page()
 
 
 def still_running(processes):

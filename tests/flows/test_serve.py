@@ -111,14 +111,16 @@ def test_the_ui_in_a_browser(week):
         )
         expect(page.get_by_text("Stop after this stage.")).to_be_visible()
 
-        page.goto(f"{served.address}/v2/runs/flow-run/{run['id']}?tab=Artifacts")
+        with page.expect_worker():  # the run's graph loads last, and has requests of its own
+            page.goto(f"{served.address}/v2/runs/flow-run/{run['id']}?tab=Artifacts")
         for name in ("funnel", "outlets", "coder-scores", "coder-gate"):
             expect(page.get_by_text(f"week-{name}").first).to_be_visible()
         key = {"key": {"any_": ["week-outlets"]}, "flow_run_id": {"any_": [run["id"]]}}
         (outlets,) = served.post("/artifacts/filter", artifacts=key)
         page.goto(f"{served.address}/v2/artifacts/artifact/{outlets['id']}")
         expect(page.get_by_role("cell", name=OUTLETS[2], exact=True)).to_be_visible()
-    assert all(url.startswith(served.address) and "x.png" not in url for url in asked)
+    own = (f"{served.address}/", f"blob:{served.address}/")
+    assert [url for url in asked if not url.startswith(own) or "x.png" in url] == []
 
 
 def test_serve_can_use_a_server_that_is_there_already(week, make_project):
