@@ -1,9 +1,9 @@
 """What propagation and `sample` are worth, and how fast propagation is.
 
-python benchmarks/few_labels.py DATA WORK {gain,picks,speed}
+python benchmarks/few_labels.py DATA WORK {gain,picks,bias,speed}
 
 `gain` and `picks` use Spanish un_quadclass with five classes, and logistic regression on frozen
-MiniLM vectors as the learner. Scores are macro F1 on the test rows, over five draws of labels.
+MiniLM vectors as the learner. Scores are macro F1 on the test rows, over several draws of labels.
 """
 
 import argparse
@@ -20,14 +20,14 @@ from sklearn.semi_supervised import LabelSpreading
 from confliflow.components import Component
 from confliflow.finetuning.linear import probe_scores
 from confliflow.finetuning.neighbours import nearest
-from confliflow.finetuning.picking import diverse, doubt_of, uncertain
+from confliflow.finetuning.picking import doubt_of, next_round
 from confliflow.finetuning.spreading import neighbour_walk, spread
 from confliflow.modeling.vectors import centred, embed
 from confliflow.settings import MINILM, PropagateSettings
 from confliflow.tables import read_table, texts_of
 
 CLASSES = Component("QuadClass", "single", tuple("01234"))
-SEEDS = range(100, 105)
+SEEDS, MANY_SEEDS = range(100, 105), range(40)
 
 
 def load(data: Path, work: Path) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -76,23 +76,40 @@ def gain(train, test) -> None:
         print(size, np.mean(rows, 0).round(3))
 
 
+def sampled(train, labelled: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    (vectors, classes), doubt = train, None
+    rest = np.setdiff1d(np.arange(len(classes)), labelled)
+    if len(labelled):
+        gold = np.eye(5)[classes[labelled]]
+        scores = probe_scores(CLASSES, vectors[np.r_[labelled, rest]], gold)
+        doubt = doubt_of(CLASSES, scores[len(labelled) :])
+    found, is_random = next_round(vectors[rest], doubt, count, seed)
+    return rest[found], is_random
+
+
+def bias(train, test) -> None:
+    """How far accuracy on held-out picks lies from that on the test rows, in rounds of 200."""
+    (vectors, classes), errors = train, []
+    for seed in MANY_SEEDS:
+        labelled = taught = np.array([], int)
+        for _ in range(2):
+            rows, is_random = sampled(train, labelled, 200, seed)
+            held, rest = np.split(np.random.default_rng(seed).permutation(rows[~is_random]), [30])
+            labelled, taught = np.r_[labelled, rows], np.r_[taught, rest]
+            model = LogisticRegression(C=3, class_weight="balanced")
+            truth = model.fit(vectors[taught], classes[taught]).score(*test)
+            errors += [model.score(vectors[r], classes[r]) - truth for r in (held, rows[is_random])]
+    by_draw = np.reshape(errors, (-1, 4))
+    print("diverse, random, uncertain, random", by_draw.mean(0).round(3))
+    print("standard errors", (by_draw.std(0) / len(by_draw) ** 0.5).round(3))
+
+
 def picks(train, test) -> None:
     (vectors, classes), sizes, curves = train, (50, 100, 200, 400, 800), []
-    for seed in SEEDS:
-        chosen, order = (
-            diverse(vectors, 50, seed),
-            np.random.default_rng(seed).permutation(len(classes)),
-        )
+    for seed in MANY_SEEDS:
+        chosen, order = np.array([], int), np.random.default_rng(seed).permutation(len(classes))
         for size in sizes:
-            if size > len(chosen):
-                rest = np.setdiff1d(order, chosen)
-                scores = probe_scores(
-                    CLASSES, vectors[np.r_[chosen, rest]], np.eye(5)[classes[chosen]]
-                )
-                doubt = doubt_of(CLASSES, scores[len(chosen) :])
-                chosen = np.r_[
-                    chosen, rest[uncertain(vectors[rest], doubt, size - len(chosen), seed)]
-                ]
+            chosen = np.r_[chosen, sampled(train, chosen, size - len(chosen), seed)[0]]
             curves.append(
                 [learnt(vectors[rows], classes[rows], test) for rows in (chosen, order[:size])]
             )
@@ -100,7 +117,7 @@ def picks(train, test) -> None:
         "labels",
         sizes,
         "\nsample, then random\n",
-        np.reshape(curves, (5, -1, 2)).mean(0).T.round(3),
+        np.reshape(curves, (-1, len(sizes), 2)).mean(0).T.round(3),
     )
 
 
@@ -132,11 +149,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("what", nargs="+", choices=("gain", "picks", "speed"))
+    parser.add_argument("what", nargs="+", choices=("gain", "picks", "bias", "speed"))
     args = parser.parse_args()
     train, test = load(args.data, args.work)
     for what in args.what:
-        speed(train) if what == "speed" else {"gain": gain, "picks": picks}[what](train, test)
+        scored = {"gain": gain, "picks": picks, "bias": bias}
+        scored[what](train, test) if what in scored else speed(train)
 
 
 if __name__ == "__main__":

@@ -130,8 +130,8 @@ def predictions(args: argparse.Namespace, arm: str, paths: dict[str, Path]) -> P
         return out
     if arm == "trainer":
         return with_trainer(args, paths, columns, out)
-    whole = texts_of(read_table(paths["test"]))
-    if (args.set, arm) == ("insightcrime", "plain"):
+    whole_test = paths["test"]
+    if is_cut := (args.set, arm) == ("insightcrime", "plain"):
         paths = {side: first_window(path, args.base) for side, path in paths.items()}
     if not (args.work / name).exists():
         settings = replace(ARMS[arm], keep_copies=keep, epochs=args.epochs)
@@ -141,7 +141,8 @@ def predictions(args: argparse.Namespace, arm: str, paths: dict[str, Path]) -> P
         by_epoch = " ".join(f"{f1:.3f}" for f1 in tally.figures["dev_f1_by_epoch"])
         print(f"{name}: dev F1 {by_epoch}; {time.process_time() - started:.0f} CPU s")
     confliflow.predict(args.work / name, paths["test"], out)
-    write_table(out, with_columns(read_table(out), {"text": whole}))  # scoring matches on it
+    if is_cut:  # scoring matches on the text
+        write_table(out, with_columns(read_table(out), {"text": texts_of(read_table(whole_test))}))
     return out
 
 

@@ -24,6 +24,7 @@ from confliflow.words import spelling_key
 ORIGIN = "label_origin"
 PROPAGATED = "propagated"
 PICKED_FOR = "picked_for"
+RANDOM = "random"
 FLAGS = {"0": 0, "false": 0, "falso": 0, "1": 1, "true": 1, "verdadero": 1, "verdadeiro": 1}
 BLANKS = ("NA", "NaN", "nan", "#N/A", "#N/D")  # as R, pandas and Excel write them
 USUAL_COLUMNS = ("who", "what", "where", "label", "labels")
@@ -125,6 +126,12 @@ def read_labels(
     if flags:
         components.append(Component("+".join(flags), "flags", tuple(flags)))
     return Labels(table, tuple(components))
+
+
+def picked_for(table: pa.Table) -> list[str | None]:
+    """For each row, what `sample` chose it for. Only rows with None can measure a model."""
+    reasons = (text.strip().lower() for text in texts_of(table, PICKED_FOR))
+    return [None if why in ("", RANDOM, "audit") else why for why in reasons]
 
 
 def merged_components(files: Sequence[Labels]) -> list[Component]:

@@ -5,9 +5,29 @@ from scipy.special import entr
 from sklearn.cluster import KMeans
 
 from confliflow.components import Component
+from confliflow.stories.sides import PROJECT_SHARES
 
 # Uncertain picks come from this many times as many candidates, so that they are not all alike.
 SHORTLIST = 5
+
+
+def next_round(
+    vectors: np.ndarray, doubt: np.ndarray | None, count: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to label, and which of them were drawn at random, to test the model on.
+
+    Those are spread evenly, so that a round which is left half done has its share of them.
+    """
+    count = min(count, len(vectors))
+    is_random = np.diff(np.round(np.arange(count + 1) * PROJECT_SHARES["test"])) > 0
+    drawn, rest = np.split(np.random.default_rng(seed).permutation(len(vectors)), [is_random.sum()])
+    if doubt is None:
+        chosen = diverse(vectors[rest], count - len(drawn), seed)
+    else:
+        chosen = uncertain(vectors[rest], doubt[rest], count - len(drawn), seed)
+    picks = np.empty(count, int)
+    picks[is_random], picks[~is_random] = drawn, rest[chosen]
+    return picks, is_random
 
 
 def diverse(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:

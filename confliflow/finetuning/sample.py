@@ -13,9 +13,9 @@ from confliflow.codebook import Codebook
 from confliflow.errors import ConfliflowError
 from confliflow.files import Place, Places, atomic_file, write_json
 from confliflow.finetuning.linear import probe_scores
-from confliflow.finetuning.picking import diverse, doubt_of, uncertain
+from confliflow.finetuning.picking import doubt_of, next_round
 from confliflow.finetuning.pool import unlabelled
-from confliflow.labels import PICKED_FOR, Labels, read_labels
+from confliflow.labels import PICKED_FOR, RANDOM, Labels, read_labels
 from confliflow.modeling.coder import Coder
 from confliflow.modeling.saved import text_key
 from confliflow.modeling.vectors import centred, embed
@@ -53,6 +53,7 @@ def sample(
     """Write rows with blank label columns: a table, or Label Studio tasks if `out` ends in .json.
 
     The picks are diverse until there are `labels` or a `model`, and uncertain from then on.
+    A few are always drawn at random, for the test split.
     """
     out = Path(out)
     check_new(out)
@@ -74,14 +75,12 @@ def sample(
         for component in gold.components:
             scores = probe_scores(component, vectors, component.targets(gold.table))
             doubts.append(doubt_of(component, scores[len(known) :]))
-    vectors = vectors[len(known) :]
-    if doubts:
-        picks = uncertain(vectors, np.mean(doubts, axis=0), settings.size, settings.seed)
-    else:
-        picks = diverse(vectors, settings.size, settings.seed)
+    doubt = np.mean(doubts, axis=0) if doubts else None
+    picks, is_random = next_round(vectors[len(known) :], doubt, settings.size, settings.seed)
 
     reason = "uncertainty" if doubts else "diversity"
-    rows = with_columns(_unanswered(pool.take(picks), choices), {PICKED_FOR: [reason] * len(picks)})
+    reasons = [RANDOM if drawn else reason for drawn in is_random]
+    rows = with_columns(_unanswered(pool.take(picks), choices), {PICKED_FOR: reasons})
     if out.suffix.lower() == ".json":
         _write_tasks(out, rows, choices)
     else:

@@ -1,21 +1,23 @@
 """Sealed splits: once a story is on a side, it stays there, whatever labels come later."""
 
 from collections import Counter
+from itertools import compress
 from pathlib import Path
 
 from confliflow.articles import divide
 from confliflow.errors import ConfliflowError
 from confliflow.files import read_versioned, write_json
 from confliflow.gold import read_gold
+from confliflow.labels import PICKED_FOR, RANDOM, picked_for
 from confliflow.settings import LabelSettings
-from confliflow.stories.sides import deal_sides
+from confliflow.stories.sides import PROJECT_SHARES, deal_sides
 from confliflow.tables import texts_of, write_table
 from confliflow.tally import Tally
 from confliflow.tidy import tidy
 
 FORMAT = 1
-# Dev picks epochs and thresholds, the gate decides promotion, and test only reports.
-SHARES = {"train": 0.55, "dev": 0.15, "gate": 0.15, "test": 0.15}
+# `sample` chooses rows that are harder or more typical than most, and these would bias the test.
+CHOSEN_SHARES = {side: share for side, share in PROJECT_SHARES.items() if side != "test"}
 
 
 def read_seal(seal: Path) -> dict[str, str]:
@@ -31,14 +33,18 @@ def seal_labels(labels: Path, settings: LabelSettings, seal: Path) -> None:
 
 def deal_labels(labels: Path, settings: LabelSettings, seal: Path) -> dict[str, str]:
     """The sides that sealing would give. Labels that cannot fill every side are refused."""
-    sides = read_seal(seal)
-    usable = [tidy(text) for text in texts_of(read_gold(labels, settings).usable)]
-    new = sorted(set(usable) - sides.keys())
-    dealt = dict(zip(new, deal_sides(new, SHARES, sides), strict=True)) if new else {}
-    sides |= {text: side for text, side in dealt.items() if side}
-    if missing := SHARES.keys() - {sides.get(text) for text in usable}:
+    sides, rows = read_seal(seal), read_gold(labels, settings).usable
+    usable = [tidy(text) for text in texts_of(rows)]
+    chosen = set(compress(usable, picked_for(rows)))
+    for texts, shares in ((chosen, CHOSEN_SHARES), (set(usable), PROJECT_SHARES)):
+        if new := sorted(texts - sides.keys()):
+            dealt = zip(new, deal_sides(new, shares, sides), strict=True)
+            sides |= {text: side for text, side in dealt if side}
+    if missing := PROJECT_SHARES.keys() - {sides.get(text) for text in usable}:
+        which = f" rows whose {PICKED_FOR} is {RANDOM!r}" if chosen and missing == {"test"} else ""
         raise ConfliflowError(
-            f"{labels} has too few different stories to fill the {min(missing)} split. Label more."
+            f"{labels} has too few different stories to fill the {min(missing)} split. "
+            f"Label more{which}."
         )
     return sides
 
@@ -53,7 +59,7 @@ def split(labels: Path, settings: LabelSettings, seal: Path, out: Path) -> Tally
         for why, side in zip(rows.faults, sides, strict=True)
     ]
     sizes = {}
-    for name in SHARES:
+    for name in PROJECT_SHARES:
         part = rows.table.filter(
             [s == name and not why for s, why in zip(sides, reasons, strict=True)]
         )

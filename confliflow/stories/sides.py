@@ -6,6 +6,9 @@ from collections.abc import Mapping, Sequence
 from confliflow.files import short_hash
 from confliflow.stories.overlap import Overlap, overlap_groups
 
+# Dev picks epochs and thresholds, the gate decides promotion, and test only reports.
+PROJECT_SHARES = {"train": 0.55, "dev": 0.15, "gate": 0.15, "test": 0.15}
+
 
 def deal_sides(
     texts: Sequence[str], shares: Mapping[str, float], sealed: Mapping[str, str]
@@ -30,9 +33,9 @@ def deal_sides(
         if len(touched[group]) > 1:
             side_of[group] = None
             continue
-        side = min(
-            touched[group] or shares, key=lambda s: (filled[s] + sizes[group] / 2) / shares[s]
-        )
+        (side,) = touched[group] or [
+            min(shares, key=lambda s: (filled[s] + sizes[group] / 2) / shares[s])
+        ]
         side_of[group] = side
         filled[side] += sizes[group]
     return [side_of[group] for group in groups]

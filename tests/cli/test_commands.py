@@ -33,7 +33,7 @@ def test_each_stage_runs_alone_on_plain_files(tiny, briefs, tmp_path, monkeypatc
     scores = json.loads(run(f"score {briefs} coded.csv --label who what --json", NO_HEAVY_IMPORTS))
     assert [of["rows"] for of in scores.values()] == [120, 120]
     run("sample corpus.csv -n 5 --model model --base encoder -o next.csv")
-    assert [row["picked_for"] for row in load("next.csv")] == ["uncertainty"] * 5
+    assert sorted(row["picked_for"] for row in load("next.csv")) == ["random"] + ["uncertainty"] * 4
     run("predict model corpus.csv -o corpus-coded.xlsx")
     run("sample corpus-coded.xlsx --audit -n 5 -o audit.csv", NO_HEAVY_IMPORTS)
     assert [row["what"] for row in load("audit.csv")] == [None] * 5

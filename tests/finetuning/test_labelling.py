@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,7 +9,7 @@ import pytest
 from confliflow import ConfliflowError, draft_codebook, sample
 from confliflow.components import Component
 from confliflow.demo.writer import labelled_briefs
-from confliflow.finetuning.picking import diverse, doubt_of, uncertain
+from confliflow.finetuning.picking import diverse, doubt_of, next_round, uncertain
 from confliflow.labels import read_labels
 from confliflow.settings import LabelSettings, SampleSettings
 from tests.kit import load, prose, save
@@ -29,6 +30,14 @@ def test_uncertain_picks_are_among_the_most_doubtful():
     assert all(abs(scores[uncertain(scores, doubt, 4, 0), 0] - 0.5) <= 0.101)
 
 
+def test_each_half_of_a_round_has_rows_that_doubt_did_not_choose():
+    doubt = np.linspace(0, 1, 20_000)
+    picks, is_random = next_round(doubt[:, None], doubt, 400, 0)
+    assert len(set(picks)) == 400 and is_random.reshape(2, -1).sum(1).tolist() == [30, 30]
+    assert doubt[picks[~is_random]].min() > 0.9
+    assert doubt[picks[is_random]].mean() == pytest.approx(0.5, abs=0.1)
+
+
 def test_a_sample_has_one_row_for_each_unlabelled_story(tiny, briefs, tmp_path):
     texts = [prose(n, 30) for n in range(12)]
     rows = [
@@ -44,7 +53,8 @@ def test_a_sample_has_one_row_for_each_unlabelled_story(tiny, briefs, tmp_path):
     )
     picked = load(tmp_path / "next.csv")
     assert sorted(row["text"] for row in picked) == sorted(texts)
-    assert {(row["picked_for"], row["who"]) for row in picked} == {("uncertainty", None)}
+    assert Counter(row["picked_for"] for row in picked) == {"uncertainty": 10, "random": 2}
+    assert {row["who"] for row in picked} == {None}
     assert (tally.rows_in, tally.rejected["already labelled"]) == (len(rows), 120)
 
 

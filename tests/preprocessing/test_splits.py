@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from confliflow import ConfliflowError
@@ -7,8 +9,12 @@ from confliflow.settings import LabelSettings
 from tests.kit import load, prose, save
 
 
-def sides(folder, texts):
-    labels = save(folder / "labels.jsonl", [{"text": text, "who": ["gang"]} for text in texts])
+def sides(folder, texts, chosen=()):
+    rows = [
+        {"text": text, "who": ["gang"], "picked_for": "Uncertainty" if text in chosen else "random"}
+        for text in texts
+    ]
+    labels = save(folder / "labels.jsonl", rows)
     seal_labels(labels, LabelSettings(), folder / "sealed.json")
     tally = split(labels, LabelSettings(), folder / "sealed.json", folder)
     found = {
@@ -31,6 +37,18 @@ def test_too_few_labels_are_refused_and_not_sealed(tmp_path):
     with pytest.raises(ConfliflowError, match="too few different stories"):
         sides(tmp_path, [prose(1), prose(2)])
     assert read_seal(tmp_path / "sealed.json") == {}
+
+
+def test_only_random_rows_test_the_model(tmp_path):
+    texts = [prose(n) for n in range(100)]
+    with pytest.raises(ConfliflowError, match="Label more rows whose picked_for is 'random'"):
+        sides(tmp_path, texts, chosen=texts)
+    found = sides(tmp_path, texts, chosen=texts[15:])
+    assert {text for text, side in found.items() if side == "test"} == set(texts[:15])
+    assert Counter(found.values()) == {"train": 55, "dev": 15, "gate": 15, "test": 15}
+
+    copy = texts[0] + " Fin."
+    assert sides(tmp_path, [*texts, copy], chosen=[copy])[copy] == "test"
 
 
 def test_the_whole_story_of_a_held_out_text_is_held_back(tmp_path):

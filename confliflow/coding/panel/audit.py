@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from confliflow.coding.columns import is_true
 from confliflow.coding.panel.sample import KEYS, PROBABILITY, ROW
 from confliflow.errors import ConfliflowError
-from confliflow.labels import ORIGIN, PROPAGATED
+from confliflow.labels import ORIGIN, PROPAGATED, picked_for
 from confliflow.progress import log
 from confliflow.tables import find_column, read_batches, read_table, texts_of
 
@@ -52,12 +52,10 @@ def read_audit(path: Path, coded: pa.Table, coded_path: Path) -> Audit:
                 f"cannot measure the model's errors. {DRAW_ANEW}"
             )
 
-    picked, origins = (
-        [text.strip().lower() for text in texts_of(table, name)] for name in ("picked_for", ORIGIN)
-    )
+    picked, origins = picked_for(table), [text.strip().lower() for text in texts_of(table, ORIGIN)]
     trained = is_true(coded, "trained_on")[rows] | is_true(table, _name(table, "trained_on"))
     refuse(trained, "the model was trained on this row")
-    chosen = [why not in ("", "random", "audit") for why in picked]
+    chosen = list(map(bool, picked))
     refuse(chosen, f"this row was picked for its {picked[np.argmax(chosen)]}, not at random")
     refuse([origin == PROPAGATED for origin in origins], "this row's label was propagated")
     others = next(read_batches(coded_path, ())).column_names
