@@ -52,10 +52,11 @@ class Table:
             [
                 r"\begin{table}\centering\small",
                 rf"\caption{{{_latex(self.caption)}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% needs graphicx",
                 rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}\hline",
                 head + r" \hline",
                 *body,
-                r"\hline\end{tabular}",
+                r"\hline\end{tabular}}",
                 r"\end{table}",
                 "",
             ]
