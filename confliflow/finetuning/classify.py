@@ -14,7 +14,7 @@ from confliflow.files import beside, short_hash
 from confliflow.finetuning.examples import Examples
 from confliflow.finetuning.lessons import Lesson, losses, round_robin
 from confliflow.finetuning.recipes import Recipe, fitting_windows, history_figures, recipe_of
-from confliflow.finetuning.tuning import learn_lexicon, tune
+from confliflow.finetuning.tuning import learn_lead, learn_lexicon, tune
 from confliflow.labels import Labels
 from confliflow.modeling.checkpoint import Checkpoint, History
 from confliflow.modeling.coder import Coder, Design
@@ -44,7 +44,8 @@ def train_coder(
     if earlier and recipe.adapters != earlier.adapters:
         raise ConfliflowError(f"{base} has {earlier.adapters!r} adapters, which cannot change.")
     windows, are_long = fitting_windows(base, recipe, gold.texts)
-    design = Design(gold.components, recipe.adapters, windows.length, are_long)
+    lead = learn_lead(gold) if are_long and recipe.lexicon else 0.0
+    design = Design(gold.components, recipe.adapters, windows.length, are_long, lead)
     choices = {"always": [rows], "never": [gold], "if-better": [gold, rows]}[settings.propagated]
     choices = choices if len(gold) < len(rows) else [gold]
 

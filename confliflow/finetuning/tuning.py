@@ -1,23 +1,38 @@
-"""What dev decides about a coder: how its two voters are weighed, and the thresholds."""
+"""What the labels decide besides weights: the lead's say, the voters' mix and the thresholds."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from scipy.optimize import minimize
+from sklearn.linear_model import RidgeCV
 from torch import Tensor
 
+from confliflow.articles import sample_rows
 from confliflow.evaluation.metrics import best_thresholds
 from confliflow.finetuning.lessons import Lesson
 from confliflow.finetuning.linear import fit_linear, svm
+from confliflow.labels import Labels
 from confliflow.modeling.coder import Coder, Design, Votes
 from confliflow.modeling.int8 import quantize
+from confliflow.modeling.lead import STRENGTHS
 from confliflow.modeling.lexicon import Lexicon, Terms, known_share
 from confliflow.modeling.windows import Text
+from confliflow.tables import texts_of
 
 # Where the mix starts, and how firmly each part is held there. The fewer the labels, the smaller
 # the lexicon's margins, so its weight has to be free.
 USUAL_MIX, FIRMNESS = (0.8, 3.0, 0.0), (1.0, 0.05, 1.0)
+LEAD_ROWS = 500  # enough to choose by, and the cost grows with the cube
+
+
+def learn_lead(gold: Labels) -> float:
+    """The strength under which a linear model best predicts each row from all the others."""
+    rows = sample_rows(gold.table, LEAD_ROWS)
+    texts, targets = texts_of(rows), np.hstack([c.targets(rows) for c in gold.components])
+    terms, targets = Terms.learn(texts), np.ma.masked_invalid(targets).anom(0).filled(0)
+    ridge = RidgeCV((0.1, 0.3, 1.0))
+    return max(STRENGTHS, key=lambda lead: ridge.fit(terms(texts, lead), targets).best_score_)
 
 
 def learn_lexicon(
@@ -25,9 +40,9 @@ def learn_lexicon(
 ) -> Lexicon:
     whole = [text.whole for text in texts]
     terms = Terms.learn(whole)
+    seen, unseen = terms(whole, design.lead), terms(design.units(dev), design.lead)
     # In long articles, too many words tell the labels apart by chance.
-    weights, _ = fit_linear(svm(), terms(whole), targets, stress_telling=not design.whole_texts)
-    unseen = terms(design.units(dev))
+    weights, _ = fit_linear(svm(), seen, targets, stress_telling=not design.whole_texts)
     # Centred, the margins add only evidence. How common each label is, the encoder knows.
     bias = -(unseen @ weights).mean(0).astype(np.float32)
     return Lexicon(terms, weights, bias, np.quantile(known_share(unseen), [0.1]))

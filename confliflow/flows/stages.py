@@ -75,7 +75,7 @@ def propagate(
     return confliflow.propagate(train, corpus, out / ROWS, columns, settings, embedder=by_shard)
 
 
-@stored(version=1)
+@stored(version=2)
 def train(
     out: Path,
     labels: Path,

@@ -18,6 +18,7 @@ from confliflow.modeling.encoder import load_network
 from confliflow.modeling.evidence import evidence_columns
 from confliflow.modeling.hardware import device, mixed_precision, tokens_at_once
 from confliflow.modeling.int8 import quantize
+from confliflow.modeling.lead import emphasis
 from confliflow.modeling.lexicon import Lexicon
 from confliflow.modeling.packing import by_tokens, pack
 from confliflow.modeling.saved import HEADS_FILE, Trained
@@ -36,6 +37,7 @@ class Design:
     # Whether the labels described long articles. If they described single windows, each window
     # of a longer text is judged alone, and a label takes its highest score.
     whole_texts: bool = False
+    lead: float = 0.0  # how much more the opening of a whole text counts than its end
 
     @classmethod
     def of(cls, label: dict[str, Any]) -> "Design":
@@ -56,8 +58,12 @@ class Design:
             return logits
         texts = logits.split(list(windows))
         if self.whole_texts:
-            return torch.stack([text.logsumexp(0) - np.log(len(text)) for text in texts])
+            return torch.stack(list(map(self._mean_odds, texts)))
         return torch.stack([text.amax(0) for text in texts])
+
+    def _mean_odds(self, logits: Tensor) -> Tensor:
+        weights = emphasis(np.arange(len(logits)) * self.length, self.lead)
+        return (logits + logits.new_tensor(np.log(weights / weights.sum()))[:, None]).logsumexp(0)
 
     def units(self, texts: Sequence[Text]) -> list[str]:
         """What the lexicon judges: whole texts, or their windows."""
@@ -144,9 +150,8 @@ class Coder(Trained):
         margins: Sequence[Tensor | None] = [None] * len(logits)
         trust = None
         if self.lexicon:
-            joined, trust = (
-                torch.tensor(a).float() for a in self.lexicon(self.design.units(texts))
-            )
+            found = self.lexicon(self.design.units(texts), self.design.lead)
+            joined, trust = (torch.tensor(part).float() for part in found)
             margins, trust = joined.split([own.shape[1] for own in logits], 1), trust[:, None]
         windows = [len(text.windows) for text in texts]
         return [Votes(self.design, windows, *v, trust) for v in zip(logits, margins, strict=True)]

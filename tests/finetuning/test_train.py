@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 
 from confliflow import Coder, ConfliflowError, baseline, predict, score, train
 from confliflow.finetuning.examples import read_examples
+from confliflow.modeling.coder import Design
 from confliflow.modeling.encoder import load_network
 from confliflow.settings import LabelSettings, TrainSettings
 from tests.kit import WORDS, command, killed_before_renaming, load, prose, save
@@ -144,6 +145,33 @@ def test_long_articles_are_learnt_from_their_last_window(tiny, tmp_path):
     right = [row for row, gold in zip(coded, rows, strict=True) if row["armed"] == gold["armed"]]
     assert len(right) >= 36
     assert all("gunmen" in each["passage"] for row in right for each in row["armed_evidence"])
+
+
+@pytest.mark.parametrize("opening_decides", [True, False])
+def test_the_labels_decide_how_much_the_lead_counts(opening_decides, tiny, tmp_path):
+    def articles(count, seed):
+        """Either both crimes are named and the first is the label, or the last word is."""
+        dice, rows = random.Random(seed), []
+        for _ in range(count):
+            first, last = dice.sample(["kidnapped", "murdered"], 2)
+            last = last if opening_decides else dice.choice(["Cali", "Natal"])
+            text = " ".join([first] * 5 + dice.choices(WORDS[:20], k=100) + [last] * 5)
+            rows.append({"text": text, "what": first if opening_decides else last})
+        return rows
+
+    labels, settings = save(tmp_path / "l.csv", articles(160, 0)), replace(QUICK, epochs=1)
+    train(labels, tmp_path / "model", settings=settings, base=tiny)
+    coder, rows = Coder.load(tmp_path / "model"), articles(20, 1)
+    assert coder.design.lead == (1 if opening_decides else 0)
+    coded = coder.code([row["text"] for row in rows])
+    assert [row["what"] for row in coded] == [row["what"] for row in rows]
+
+
+def test_later_windows_count_for_less_but_can_still_decide():
+    design = Design((), "none", length=100, whole_texts=True, lead=1.0)
+    odds = torch.tensor([[3.0], [0.3], [0.3], [3.0], [0.001], [30.0]])
+    pooled = design.pool(odds.log(), [2, 2, 2]).exp()  # the weights are 2/3 and 1/3
+    assert pooled[:, 0].tolist() == pytest.approx([2.1, 1.2, 10.0], abs=1e-3)
 
 
 def test_the_lexicon_has_no_say_about_text_unlike_its_own(model):
