@@ -1,6 +1,6 @@
 """How often the day of an event is read rightly, on model-labelled sentences of real news.
 
-python benchmarks/event_days.py CORPUS [--part tuning]
+python benchmarks/event_days.py CLEANED [--part tuning]
 
 Each label gives the days of the event that a sentence reports, or none. A day, a month or a year
 must be met exactly. For a stretch such as "from January to March", the answer must overlap it.

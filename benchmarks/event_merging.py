@@ -1,6 +1,6 @@
 """Pair precision and recall of merging, on model-labelled real articles.
 
-python benchmarks/event_merging.py CORPUS [--part tuning]
+python benchmarks/event_merging.py CLEANED [--part tuning]
 
 The tuning part is every story from June 2021 on whose first 300 characters have a word for a
 killing, a shooting or a kidnapping. The report part is the other stories of July 2022 with a word

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import trafilatura
 
-from confliflow.crawlers.archive import Page, decode_page
+from confliflow.crawlers.archive import Page
 from confliflow.crawlers.article import read_article
 from confliflow.crawlers.body import read_with_newspaper
+from confliflow.crawlers.markup import decode_page
 from confliflow.settings import ExtractSettings
 
 
