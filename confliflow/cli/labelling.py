@@ -48,7 +48,7 @@ def sample(
     columns = LabelSettings(tuple(label or ()), text, codebook)
     settings = SampleSettings(size, candidates, seed)
     tally = confliflow.sample(corpus, out, columns, settings, labels=labels, model=model, base=base)
-    log.info("%s; picked for %s", tally, tally.figures["picked_for"])
+    log.info("%s; picked for %s, and a few at random", tally, tally.figures["picked_for"])
 
 
 @app.command()
